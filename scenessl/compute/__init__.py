@@ -1,0 +1,1 @@
+"""What every user of torch here shares: the choice of device and precision, and files of weights."""

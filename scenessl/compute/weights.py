@@ -1,0 +1,63 @@
+"""Safetensors files with a JSON card. They are written atomically and checked whole when read."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from scenessl.core.errors import InputError, MismatchError, check_format, first_line, reading, require
+from scenessl.core.files import atomic
+
+FORMAT = 1
+Tensors = Mapping[str, torch.Tensor]
+
+
+def _plain(tensors: Tensors) -> dict[str, torch.Tensor]:
+    return {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+
+
+def fingerprint(tensors: Tensors, card: Mapping[str, Any]) -> str:
+    found = hashlib.sha256(json.dumps(card, sort_keys=True).encode())
+    for name, tensor in sorted(_plain(tensors).items()):
+        found.update(name.encode())
+        found.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return found.hexdigest()[:16]
+
+
+def write_weights(path: Path, kind: str, tensors: Tensors, card: Mapping[str, Any]) -> None:
+    tensors = _plain(tensors)
+    # One key, since safetensors writes several in no fixed order and equal weights should give equal files.
+    about = {"format": FORMAT, "kind": kind, "card": card, "fingerprint": fingerprint(tensors, card)}
+    with atomic(path) as temporary:
+        try:
+            save_file(tensors, temporary, {"scenessl": json.dumps(about)})
+        except SafetensorError as error:
+            raise InputError(f"{path}: cannot be written: {first_line(error)}") from error
+
+
+def read_weights(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    """The tensors and card in a file, or in the file that a RUN folder keeps for `kind`."""
+    if path.is_dir():
+        require((path / f"{kind}.safetensors").exists(), f"{path}: has no {kind}.safetensors")
+        path /= f"{kind}.safetensors"
+    with reading(path, f"a scenessl {kind}"), safe_open(path, "pt") as file:
+        require("scenessl" in (file.metadata() or {}), f"{path}: was not written by scenessl")
+        about = json.loads(file.metadata()["scenessl"])
+        check_format(path, about["format"], FORMAT)
+        require(about["kind"] == kind, f"{path}: holds a scenessl {about['kind']}, not the {kind} that is needed")
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        require(fingerprint(tensors, about["card"]) == about["fingerprint"], f"{path}: is damaged")
+        return tensors, about["card"]
+
+
+def load_strictly(module: torch.nn.Module, tensors: Tensors, origin: object) -> None:
+    try:
+        module.load_state_dict(tensors)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[1].strip()[:200]
+        raise MismatchError(f"{origin}: the weights do not fit the model: {cause}") from error

@@ -1,0 +1,48 @@
+"""Errors that a user can act on. Each message is one line that names the file and the cause."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class SceneSSLError(Exception):
+    """The base of every error that scenessl raises on purpose."""
+
+
+class InputError(SceneSSLError):
+    """A file or setting is missing, malformed or past a limit."""
+
+
+class MismatchError(SceneSSLError):
+    """Two things that are each valid do not belong together, such as a head and another encoder's features."""
+
+
+class TrainingError(SceneSSLError):
+    """A training run cannot go on."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise InputError(message)
+
+
+def first_line(error: BaseException) -> str:
+    """What another library's error says, in a form that fits in one of our messages."""
+    if isinstance(error, KeyError):
+        return f"{error} is missing"
+    lines = str(getattr(error, "strerror", None) or error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__
+
+
+@contextmanager
+def reading(path: object, kind: str) -> Iterator[None]:
+    """Turns whatever goes wrong while a file is parsed into an error that names the file."""
+    try:
+        yield
+    except SceneSSLError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path}: cannot be read as {kind}: {first_line(error)}") from error
+
+
+def check_format(path: object, found: object, supported: int) -> None:
+    require(found == supported, f"{path}: has format {found!r}, and this version of scenessl reads format {supported}")

@@ -1,0 +1,47 @@
+"""One vector per unit of a video."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scenessl.core.errors import MismatchError
+from scenessl.core.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Space:
+    """Where vectors come from. Vectors can be compared only with others of the same space."""
+
+    dim: int
+    fingerprint: str | None = None
+    """A hash of the encoder's weights and card; None for features from other tools."""
+    encoder: str | None = None
+    """The timm name or the RUN folder that loads the encoder."""
+
+    def __str__(self) -> str:
+        maker = f"{self.encoder} ({self.fingerprint})" if self.fingerprint else "another tool"
+        return f"{self.dim}-dimensional features from {maker}"
+
+    def check(self, other: "Space", ours: object, theirs: object) -> None:
+        if (self.dim, self.fingerprint) != (other.dim, other.fingerprint):
+            raise MismatchError(f"{theirs}: has {other}, but {ours} goes with {self}")
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    timeline: Timeline
+    vectors: np.ndarray
+    """`[unit, dim]`."""
+    space: Space
+
+    def __post_init__(self) -> None:
+        if self.vectors.shape != (len(self.timeline), self.space.dim) or not self.space.dim:
+            raise ValueError(f"the features have shape {self.vectors.shape} for {len(self.timeline)} shots")
+        if not (finite := np.isfinite(self.vectors).all(axis=1)).all():
+            raise ValueError(f"the features of shot {finite.argmin()} hold NaN or infinity")
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    """Rows scaled to length 1, as float32. Rows of zeros stay zero."""
+    vectors = np.asarray(vectors, np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -1,0 +1,95 @@
+"""Writing files so that a kill or a full disk never leaves half of one, and telling files apart."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from scenessl.core.errors import InputError, require
+
+PathLike = str | Path
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yields a hidden path beside `path` to write to, which replaces `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{digest(path.name)}.{os.getpid()}.tmp")
+    try:
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(temporary)):
+            error.filename = str(path)
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as temporary:
+        temporary.write_bytes(text.encode("utf-8", "replace"))
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Holds a folder for this process alone, and clears what a killed holder left half-written."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another scenessl command is writing here") from None
+    try:
+        for leftover in folder.glob(".*.tmp"):
+            if re.fullmatch(r"\.[0-9a-f]{16}\.\d+\.tmp", leftover.name):
+                leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def existing(path: PathLike) -> Path:
+    require(Path(path).exists(), f"{path}: no such file or folder")
+    return Path(path)
+
+
+def visible(folder: Path, pattern: str = "*") -> list[Path]:
+    """The files that match, in order, without hidden ones such as macOS's `._name` twins."""
+    return sorted(
+        path
+        for path in folder.glob(pattern)
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def digest(*values: object) -> str:
+    """A short hash of JSON values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def signature(path: Path) -> str:
+    """Identifies a large file, wherever it is moved, by its size and 64 samples of its bytes."""
+    size = path.stat().st_size
+    found = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for sample in range(64):
+            file.seek(max(size - 65536, 0) * sample // 63)
+            found.update(file.read(65536))
+    return found.hexdigest()[:16]

@@ -1,0 +1,19 @@
+"""Making good use of the processor and memory. Only running work calls these; importing changes nothing."""
+
+import ctypes
+import os
+import platform
+
+
+def cores() -> int:
+    """The cores that this process may use, shared out among the processes launched on this machine."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(usable // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from handing large blocks back to the kernel, which would fault them in again at every step."""
+    if platform.system() == "Linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        trim_threshold, mmap_threshold = -1, -3
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_threshold, 2**30)

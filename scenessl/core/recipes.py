@@ -1,0 +1,50 @@
+"""Settings from YAML recipes and overrides, checked against a dataclass."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+from scenessl.core.errors import InputError, reading, require
+from scenessl.core.files import PathLike
+
+Config = TypeVar("Config")
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the recipes inside the package, and a checkout holds them beside it.
+SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def find_recipe(recipe: PathLike, command: str) -> Path:
+    """A file, or a shipped recipe given by its name or by its path in a checkout."""
+    shipped = sorted((SHIPPED / command).glob("*.yaml"))
+    if Path(recipe).is_file():
+        return Path(recipe)
+    for path in shipped:
+        if Path(recipe).as_posix() in (path.stem, path.name, f"configs/{command}/{path.name}"):
+            return path
+    raise InputError(f"{recipe}: no such file; the shipped recipes are {', '.join(path.stem for path in shipped)}")
+
+
+def resolve(kind: type[Config], command: str, config: Config | PathLike | None, settings: dict[str, Any]) -> Config:
+    """The dataclass's defaults, then `config` (an instance, a file or a recipe's name), then `settings`."""
+    import yaml
+    from jsonargparse import ArgumentError, ArgumentParser
+
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_class_arguments(kind)
+    base: Any = config
+    origin = command
+    if isinstance(config, str | Path):
+        origin = str(path := find_recipe(config, command))
+        with reading(path, "YAML"):
+            base = yaml.safe_load(path.read_bytes()) or {}
+        require(isinstance(base, dict), f"{path}: expected lines of 'setting: value'")
+    elif config is not None:
+        base = asdict(base)
+    values = parser.get_defaults()
+    for where, layer in ((origin, base or {}), (command, settings)):
+        try:
+            values = parser.parse_object(layer, values)
+        except ArgumentError as error:
+            raise InputError(f"{where}: {' '.join(str(error).split())}") from error
+    return kind(**vars(parser.instantiate(values)))

@@ -1,0 +1,55 @@
+"""Runs of a timeline's units, and what was found in one video."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from scenessl.core.timeline import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """Segment i covers the units from `start[i]` up to `end[i]`."""
+
+    timeline: Timeline
+    start: np.ndarray
+    end: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @classmethod
+    def from_boundaries(cls, timeline: Timeline, boundaries: np.ndarray) -> Self:
+        """Segments that cover the timeline. `boundaries[i]` says whether one ends with unit i."""
+        edges = np.concatenate([[0], np.flatnonzero(boundaries) + 1, [len(timeline)]])
+        return cls(timeline, edges[:-1], edges[1:])
+
+    def boundaries(self) -> np.ndarray:
+        """For the cut after each unit but the last, whether a segment ends there."""
+        return np.isin(np.arange(1, len(self.timeline)), self.end)
+
+    def spans(self) -> list[dict[str, Any]]:
+        return [
+            self.timeline.span(start, end) | {"start_shot": start, "end_shot": end}
+            for start, end in zip(self.start.tolist(), self.end.tolist())
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A video's shots and, once it has been segmented, its scenes."""
+
+    timeline: Timeline
+    boundary_scores: np.ndarray | None = None
+    """From 0 to 1; entry i belongs to the cut after shot i."""
+    scenes: Segments | None = None
+    settings: str | None = None
+    """A hash of the input and options that gave this result."""
+    corrected: bool = False
+    """A person has changed the shots or scenes since they were found."""
+
+    @property
+    def segments(self) -> Segments:
+        """The scenes, or one segment per shot where there are none."""
+        return self.scenes or Segments.from_boundaries(self.timeline, np.ones(len(self.timeline) - 1, bool))

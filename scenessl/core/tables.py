@@ -1,0 +1,81 @@
+"""Text tables as people and spreadsheets save them: any common separator, blank rows, a title or header on top."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from scenessl.core.errors import InputError, reading, require
+
+_NUMBER = re.compile(r"[+-]?(\d[\d.,:;~]*|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    header: list[str]
+    """The last line above the data, as lower-case words; empty if there is none."""
+    rows: list[list[str]]
+    lines: list[int]
+    """Each row's line in the file, for messages."""
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {cause}")
+
+    def find(self, *names: str) -> int | None:
+        """The column that has the first of these names that the header holds."""
+        return next((self.header.index(name) for name in names if name in self.header), None)
+
+    def column(self, column: int) -> np.ndarray:
+        """One column as whole numbers."""
+        values = np.empty(len(self.rows), np.int64)
+        for row, cells in enumerate(self.rows):
+            if column >= len(cells):
+                raise self.error(row, f"expected at least {column + 1} values, found {len(cells)}")
+            # Three zeros after a point or comma could as well be thousands, so they are refused.
+            if not (whole := re.fullmatch(r"([+-]?\d{1,15})([.,]00?)?", cells[column])):
+                raise self.error(row, f"{cells[column]!r} is not a whole number")
+            values[row] = int(whole[1])
+        return values
+
+    def numbers(self) -> np.ndarray:
+        """The whole table as a matrix."""
+        matrix = np.empty((len(self.rows), len(self.rows[0])), np.float32)
+        for row, cells in enumerate(self.rows):
+            if len(cells) != matrix.shape[1]:
+                raise self.error(row, f"expected {matrix.shape[1]} values, found {len(cells)}")
+            try:
+                matrix[row] = [float(cell.replace(",", ".")) for cell in cells]
+            except ValueError as error:
+                raise self.error(row, str(error)) from None
+        return matrix
+
+
+def read_table(path: Path) -> Table:
+    """The data are the rows from the first that has a number where the last row has its first."""
+    with reading(path, "a UTF-8 text table"):
+        text = path.read_text(encoding="utf-8-sig")
+        lines = [(number, line.strip(" ")) for number, line in enumerate(text.splitlines(), 1)]
+        lines = [(number, line) for number, line in lines if line.strip(',; \t"') and not line.startswith("# ")]
+        require(lines, f"{path}: is empty")
+        # A semicolon in a drop-frame timecode separates nothing.
+        last = re.sub(r'"[^"]*"|\d\d:\d\d:\d\d;\d\d', "0", lines[-1][1]).strip()
+        separator = next((mark for mark in "\t;,|" if mark in last), None)
+        rows = [_cells(line, separator) for _, line in lines]
+    column = next((place for place, cell in enumerate(rows[-1]) if _NUMBER.fullmatch(cell)), None)
+    if column is None:
+        raise InputError(f"{path}, line {lines[-1][0]}: expected numbers, found {lines[-1][1][:60]!r}")
+    first = next(row for row, cells in enumerate(rows) if len(cells) > column and _NUMBER.fullmatch(cells[column]))
+    header = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in rows[first - 1]] if first else []
+    skipped = min(next(place for place, cell in enumerate(cells) if cell) for cells in rows[first:])
+    header = header[skipped:] if not any(header[:skipped]) else header
+    return Table(path, header, [cells[skipped:] for cells in rows[first:]], [number for number, _ in lines[first:]])
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    if separator is None or separator not in line:
+        return [cell.strip('"') for cell in line.split()]
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    return cells[: max(place for place, cell in enumerate(cells) if cell) + 1]

@@ -1,0 +1,114 @@
+"""A video's units in frames and seconds. Every range is half-open and counts from 0."""
+
+from dataclasses import asdict, dataclass, field
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is known of the video behind a timeline. Features from other tools leave most of it empty."""
+
+    path: str | None = None
+    signature: str | None = None
+    """Identifies the file's content."""
+    fps: str | None = None
+    """The nominal rate as a fraction, such as `24000/1001`."""
+    display_size: list[int] | None = None
+    """Width and height as a player shows them, after pixel aspect and rotation."""
+    picture: list[int] | None = None
+    """x, y, width and height of what lies inside the black bars, in display pixels."""
+    offset: float = 0.0
+    """Seconds from the start of the file to its first picture."""
+    timecode: str | None = None
+    """Of the first frame. A semicolon before the frames marks drop-frame."""
+    partial: bool = False
+    """The file is damaged, and only its readable part is described."""
+
+    @property
+    def rate(self) -> Fraction | None:
+        return Fraction(self.fps) if self.fps else None
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """`count` consecutive units, normally shots. Published shot lists have gaps, so gaps are allowed."""
+
+    count: int
+    frames: np.ndarray | None = None
+    """`[unit, 2]` first frame and end frame, where known."""
+    seconds: np.ndarray | None = None
+    """`[unit, 2]` start and end as a player shows them, where known."""
+    source: Source = field(default_factory=Source)
+
+    def __post_init__(self) -> None:
+        if self.count < 1:
+            raise ValueError("there are no shots")
+        for name, ranges in (("frames", self.frames), ("seconds", self.seconds)):
+            if ranges is None:
+                continue
+            if ranges.shape != (self.count, 2):
+                raise ValueError(f"{name} has shape {ranges.shape}, not ({self.count}, 2)")
+            wrong = ~np.isfinite(ranges).all(axis=1) | (ranges[:, 0] < 0) | (ranges[:, 1] <= ranges[:, 0])
+            wrong[1:] |= ranges[1:, 0] <= ranges[:-1, 0]
+            if wrong.any():
+                unit = wrong.argmax()
+                raise ValueError(f"shot {unit} is empty or out of order: its {name} are {ranges[unit].tolist()}")
+
+    def __len__(self) -> int:
+        return self.count
+
+    @classmethod
+    def from_frames(cls, frames: Any, fps: float | None = None) -> Self:
+        """A timeline at a constant frame rate, or at an unknown one."""
+        frames = np.asarray(frames, np.int64)
+        if fps is None:
+            return cls(len(frames), frames)
+        if not 0 < fps < 1e6:
+            raise ValueError(f"{fps} is not a frame rate")
+        rate = nominal_rate(fps)
+        return cls(len(frames), frames, frames / float(rate), Source(fps=str(rate)))
+
+    def lengths(self) -> np.ndarray | None:
+        """Each unit's length in seconds if they are known, or else in frames."""
+        ranges = self.frames if self.seconds is None else self.seconds
+        return None if ranges is None else (ranges[:, 1] - ranges[:, 0]).astype(np.float64)
+
+    def span(self, start: int, end: int) -> dict[str, Any]:
+        """The seconds and frames that units `start` to `end` cover, with None for what is unknown."""
+        seconds, frames = self.seconds, self.frames
+        return {
+            "start": None if seconds is None else float(seconds[start, 0]),
+            "end": None if seconds is None else float(seconds[end - 1, 1]),
+            "start_frame": None if frames is None else int(frames[start, 0]),
+            "end_frame": None if frames is None else int(frames[end - 1, 1]),
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "count": self.count,
+            "frames": None if self.frames is None else self.frames.tolist(),
+            "seconds": None if self.seconds is None else self.seconds.tolist(),
+            "source": asdict(self.source),
+        }
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> Self:
+        frames, seconds = (None if value[key] is None else np.array(value[key]) for key in ("frames", "seconds"))
+        return cls(value["count"], frames, seconds, Source(**value["source"]))
+
+
+def nominal_rate(fps: float) -> Fraction:
+    """The rate that a rounded figure stands for: 23.976 and 23.98 both mean 24000/1001."""
+    ntsc = Fraction(round(fps) * 1000, 1001)
+    if abs(fps - ntsc) < fps * 2e-4:
+        return ntsc
+    return Fraction(fps).limit_denominator(1000)
+
+
+def clock_text(seconds: float) -> str:
+    """Seconds as `HH:MM:SS.mmm`."""
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}.{milliseconds:03}"

@@ -1,0 +1,1 @@
+"""Published data sets and label files as core types, and generated films."""

@@ -1,0 +1,64 @@
+"""Finding a data set's files under its root, as it was downloaded."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from scenessl.core.errors import InputError, reading
+from scenessl.core.files import read_json
+
+IMDB_ID = re.compile(r"tt\d{7,8}")
+_KIND = re.compile(r"(\.[a-z]+)?[._ -](scenes?|labels?|shots?|cuts|corrected)(?: ?\(\d+\))?$")
+
+
+def folders(root: Path, depth: int = 3) -> Iterator[Path]:
+    """The root and the folders below it, nearest first, without entering films' folders of keyframes."""
+    level = [root]
+    for _ in range(depth + 1):
+        yield from level
+        level = sorted(
+            Path(entry.path)
+            for folder in level
+            for entry in os.scandir(folder)
+            if entry.is_dir() and not entry.name.startswith((".", "__")) and not IMDB_ID.fullmatch(entry.name)
+        )
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one video's name share."""
+    return re.sub(r"[\s_-]+", "_", name.casefold())
+
+
+def kind_of(path: Path) -> str:
+    """The word that ends a name such as `film_scenes.txt` or `film.shots.txt`, in the singular."""
+    found = _KIND.search(path.stem.casefold())
+    return found[2].removesuffix("s") if found else ""
+
+
+def by_video(paths: list[Path]) -> dict[str, list[Path]]:
+    """Files under the key of the video that they describe: their name, with and without a word such as `_scenes`."""
+    found: dict[str, list[Path]] = {}
+    for path in paths:
+        for key in {name_key(path.stem), name_key(_KIND.sub("", path.stem.casefold()))}:
+            found.setdefault(key, []).append(path)
+    return found
+
+
+def read_splits(root: Path) -> dict[str, list[str]]:
+    """The train, val and test lists under a root, or in the `meta` folder beside it; empty if there are none."""
+    places = [*folders(root), root.absolute().parent / "meta"]
+    paths = [path for folder in places for path in sorted(folder.glob("*split*.json")) if path.name[0] != "."]
+    splits: dict[str, list[str]] = {}
+    # MovieNet's 318 are its 1,100 filtered, so several files agree and can be merged.
+    for path in paths:
+        with reading(path, "a list of splits"):
+            value = read_json(path)
+            for key, split in (("train", "train"), ("val", "val"), ("validation", "val"), ("test", "test")):
+                if isinstance(value, dict) and isinstance(value.get(key), list):
+                    splits[split] = list(dict.fromkeys([*splits.get(split, []), *map(str, value[key])]))
+    names = [name for listed in splits.values() for name in listed]
+    if len(names) != len(set(names)):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{', '.join(map(str, paths))}: {twice} is in two splits")
+    return splits

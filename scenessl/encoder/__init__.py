@@ -1,0 +1,1 @@
+"""Shot encoders: a timm backbone and the card that rebuilds it."""

@@ -1,0 +1,31 @@
+from dataclasses import dataclass
+from typing import Literal
+
+from scenessl.core.errors import require
+
+DEFAULT_ENCODER = "vit_small_patch14_dinov2.lvd142m"
+
+
+@dataclass
+class EncoderConfig:
+    """The shot encoder.
+
+    Args:
+        backbone: A timm name, `local-dir:FOLDER` for a downloaded timm model, or a RUN folder to go on from.
+        pretrained: Start from the backbone's published weights, which are downloaded once.
+        fusion: `stack` feeds a shot's three keyframes as nine channels; `pool` encodes them apart and averages.
+        size: The side of the square input, in pixels.
+        framing: What is embedded: the `whole` frame squeezed to a square, or its `centre` square.
+        frozen: How many of the backbone's first layers (stem, then blocks) are not trained.
+    """
+
+    backbone: str = "resnet50.a1_in1k"
+    pretrained: bool = True
+    fusion: Literal["stack", "pool"] = "stack"
+    size: int = 224
+    framing: Literal["whole", "centre"] = "whole"
+    frozen: int = 0
+
+    def __post_init__(self) -> None:
+        require(16 <= self.size <= 1024, f"encoder.size is {self.size}, but must be from 16 to 1024")
+        require(self.frozen >= 0, "encoder.frozen cannot be negative")

@@ -1,0 +1,65 @@
+"""Running an encoder over keyframes."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+
+from scenessl.compute.hardware import autocast, compute_dtype, default_device
+from scenessl.core.errors import require
+from scenessl.core.images import decode_jpeg, resize
+from scenessl.core.machine import cores, keep_freed_memory
+from scenessl.core.progress import Report
+from scenessl.encoder.network import Card, Encoder
+from scenessl.store.frames import Shard
+
+# Pixels in a batch. On a processor, activations that stay in its cache beat larger batches.
+_BATCH_PIXELS = {"cpu": 8 * 224 * 224, "cuda": 256 * 224 * 224}
+
+
+def frame_for(card: Card, image: np.ndarray) -> np.ndarray:
+    """An image as the encoder's square input."""
+    if card.framing == "centre":
+        side = min(image.shape[:2])
+        top, left = (image.shape[0] - side) // 2, (image.shape[1] - side) // 2
+        image = image[top : top + side, left : left + side]
+    return resize(image, card.size, card.size)
+
+
+class Embedder:
+    def __init__(self, encoder: Encoder, precision: str = "auto") -> None:
+        keep_freed_memory()
+        self.device = default_device()
+        self.dtype = compute_dtype(self.device, precision)
+        self.encoder = encoder.to(self.device)
+        images = 1 if encoder.card.fusion == "stack" else 3
+        self.batch = max(_BATCH_PIXELS[self.device.type] // (images * encoder.card.size**2), 1)
+
+    def run(self, batches: Iterable[np.ndarray], report: Report = lambda done: None) -> np.ndarray:
+        """Batches of `[batch, frame, h, w, 3]` uint8 to one `[unit, dim]` matrix."""
+        training = self.encoder.training
+        self.encoder.eval()
+        parts, done = [], 0
+        # One autocast region casts the weights once, which inference_mode would prevent.
+        with torch.no_grad(), autocast(self.device, self.dtype):
+            for batch in batches:
+                parts.append(self.encoder(torch.from_numpy(batch).to(self.device, non_blocking=True)))
+                report(done := done + len(batch))
+        self.encoder.train(training)
+        vectors = torch.cat(parts).cpu().numpy()
+        require(np.isfinite(vectors).all(), f"{self.encoder.name}: gives NaN or infinity; try --precision fp32")
+        return vectors
+
+    def shard(self, shard: Shard, report: Report = lambda done: None, shots: range | None = None) -> np.ndarray:
+        """A vector for each of `shots`, or for every shot."""
+        shots = shots or range(len(shard))
+
+        def load(jpegs: Sequence[bytes]) -> np.ndarray:
+            return np.stack([frame_for(self.encoder.card, decode_jpeg(jpeg, shard.path)) for jpeg in jpegs])
+
+        # A GPU works on one batch while these threads decode the next.
+        with ThreadPoolExecutor(cores()) as threads:
+            batches = (shard.jpegs(start, min(start + self.batch, shots.stop)) for start in shots[:: self.batch])
+            spread = threads.map if self.device.type == "cuda" else map
+            return self.run((np.stack(list(spread(load, batch))) for batch in batches), report)

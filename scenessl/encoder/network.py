@@ -1,0 +1,128 @@
+"""The shot encoder: keyframes in, one vector out."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from einops import rearrange, reduce
+from torch import Tensor, nn
+
+from scenessl.compute.weights import fingerprint, load_strictly, read_weights, write_weights
+from scenessl.core.errors import InputError, first_line, require
+from scenessl.core.features import Space
+from scenessl.core.files import PathLike
+from scenessl.encoder.config import EncoderConfig
+from scenessl.store.frames import KEYFRAMES
+
+
+@dataclass(frozen=True)
+class Card:
+    """With the weights, all that it takes to rebuild an encoder: `timm.create_model(backbone, **arguments)`."""
+
+    backbone: str
+    arguments: dict[str, Any]
+    fusion: str
+    size: int
+    framing: str
+    mean: list[float]
+    std: list[float]
+
+
+class Encoder(nn.Module):
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(self, backbone: nn.Module, card: Card, name: str) -> None:
+        super().__init__()
+        self.backbone = backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.card = card
+        self.name = name
+        self._frozen: list[nn.Module] = []
+        repeats = KEYFRAMES if card.fusion == "stack" else 1
+        mean, std = torch.tensor(card.mean * repeats), torch.tensor(card.std * repeats)
+        self.register_buffer("scale", 1 / (255 * std), persistent=False)
+        self.register_buffer("shift", -mean / std, persistent=False)
+        self.eval()
+        try:
+            with torch.no_grad():
+                self.dim: int = self(torch.zeros(1, repeats, card.size, card.size, 3, dtype=torch.uint8)).shape[1]
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"{name}: cannot take {card.size}-pixel input: {first_line(error)}") from error
+
+    def forward(self, shots: Tensor) -> Tensor:
+        """`[batch, frame, h, w, 3]` uint8 to `[batch, dim]`."""
+        stacked = self.card.fusion == "stack"
+        pixels = rearrange(shots, "batch frame h w c -> " + ("batch h w (frame c)" if stacked else "(batch frame) h w c"))
+        # Permuting without a copy leaves the memory channels-last.
+        vectors = self.backbone(torch.addcmul(self.shift, pixels, self.scale).permute(0, 3, 1, 2))
+        return reduce(vectors.float(), "(batch frame) dim -> batch dim", "mean", batch=len(shots))
+
+    def freeze(self, layers: int) -> None:
+        """Stops training the first layers, in timm's grouping, and their BatchNorm statistics with them."""
+        if not layers:
+            return
+        groups = timm.models.group_parameters(self.backbone, self.backbone.group_matcher(coarse=False))  # type: ignore[operator]
+        require(layers < len(groups), f"encoder.frozen is {layers}, but {self.name} has only {len(groups)} layers")
+        for name in (name for group in sorted(groups)[:layers] for name in groups[group]):
+            self.backbone.get_parameter(name).requires_grad_(False)
+            if isinstance(owner := self.backbone.get_submodule(name.rpartition(".")[0]), nn.BatchNorm2d):
+                self._frozen.append(owner)
+
+    def train(self, mode: bool = True) -> "Encoder":
+        super().train(mode)
+        for module in self._frozen:
+            module.eval()
+        return self
+
+    def space(self) -> Space:
+        return Space(self.dim, fingerprint(self.backbone.state_dict(), asdict(self.card)), self.name)
+
+    def save(self, path: Path) -> None:
+        write_weights(path, "encoder", self.backbone.state_dict(), asdict(self.card))
+
+
+def build_encoder(config: EncoderConfig) -> Encoder:
+    """A RUN's encoder as it was saved, or a timm backbone set up as `config` says."""
+    name = config.backbone
+    if Path(name).exists() and not timm.is_model(name):
+        return _read_encoder(Path(name))
+    name = name.removeprefix("timm/")
+    require(
+        ":" in name or timm.is_model(name),
+        f"{name}: is neither a RUN folder nor a timm model such as resnet18.a1_in1k",
+    )
+    # timm fits a pretrained stem to nine channels by repeating it, so a still shot gives the same output as before.
+    arguments = {"num_classes": 0, "in_chans": 3 * KEYFRAMES if config.fusion == "stack" else 3}
+    try:
+        try:
+            backbone = timm.create_model(name, config.pretrained, **arguments, img_size=config.size)
+            arguments["img_size"] = config.size
+        except TypeError:  # only backbones with a fixed input size take one
+            backbone = timm.create_model(name, config.pretrained, **arguments)
+    except Exception as error:
+        raise InputError(
+            f"{name}: cannot be loaded ({first_line(error)[:160]}). Without a network, name a RUN folder, or "
+            "local-dir:FOLDER for a timm model's config.json and model.safetensors"
+        ) from error
+    published = backbone.pretrained_cfg
+    mean, std = list(published["mean"]), list(published["std"])
+    architecture = published["architecture"] if ":" in name else timm.models.split_model_name_tag(name)[0]
+    if name.startswith("local-dir:"):
+        name = f"local-dir:{Path(name.removeprefix('local-dir:')).absolute()}"
+    return Encoder(backbone, Card(architecture, arguments, config.fusion, config.size, config.framing, mean, std), name)
+
+
+def _read_encoder(path: Path) -> Encoder:
+    tensors, fields = read_weights(path, "encoder")
+    card = Card(**fields)
+    require(timm.is_model(card.backbone), f"{path}: needs the backbone {card.backbone}, which this timm lacks")
+    backbone = timm.create_model(card.backbone, pretrained=False, **card.arguments)
+    load_strictly(backbone, tensors, path)
+    return Encoder(backbone, card, str(path.absolute()))
+
+
+def load_encoder(name: PathLike) -> Encoder:
+    """The encoder in a RUN folder, or a pretrained timm model that averages its vectors for a shot's keyframes."""
+    return build_encoder(EncoderConfig(str(name), fusion="pool"))

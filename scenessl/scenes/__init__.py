@@ -1,0 +1,1 @@
+"""Scene boundaries from shot features, with a trained head or with none."""

@@ -1,0 +1,1 @@
+"""The files that scenessl writes and reads back: keyframes, features and results."""

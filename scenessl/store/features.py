@@ -1,0 +1,78 @@
+"""Feature files: our `NAME.npz`, and the `.npz`, `.npy` and text matrices of other tools."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from scenessl.core.errors import check_format, reading, require
+from scenessl.core.features import Features, Space
+from scenessl.core.files import PathLike, atomic, existing
+from scenessl.core.tables import read_table
+from scenessl.core.timeline import Source, Timeline
+
+FORMAT = 1
+SUFFIXES = (".npz", ".npy", ".txt", ".csv", ".tsv")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What one of our feature files was made from."""
+
+    space: Space
+    source: Source
+    settings: str
+
+
+def write_features(path: Path, features: Features, settings: str) -> None:
+    timeline = features.timeline
+    origin = {"format": FORMAT} | asdict(Origin(features.space, timeline.source, settings))
+    rate = timeline.source.rate
+    arrays = {
+        "features": features.vectors,
+        "frames": timeline.frames,
+        "seconds": timeline.seconds,
+        "fps": rate and float(rate),
+        "origin": json.dumps(origin),
+    }
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, **{key: value for key, value in arrays.items() if value is not None})  # type: ignore[arg-type]
+
+
+def read_origin(path: Path) -> Origin | None:
+    """None for a file from another tool. Reads no vectors."""
+    with reading(path, "features"), np.load(path) as arrays:
+        if "origin" not in arrays:
+            return None
+        origin = json.loads(str(arrays["origin"]))
+        check_format(path, origin["format"], FORMAT)
+        return Origin(Space(**origin["space"]), Source(**origin["source"]), origin["settings"])
+
+
+def read_features(path: PathLike) -> Features:
+    """Reads a `[unit, dim]` matrix with whatever timing comes with it. Pickled arrays are refused."""
+    path = existing(path)
+    origin = None
+    with reading(path, "features"):
+        if path.suffix.lower() == ".npz":
+            origin = read_origin(path)
+            with np.load(path) as archive:
+                require("features" in archive, f"{path}: has no array named 'features', only {archive.files}")
+                arrays = {key: archive[key] for key in ("features", "frames", "seconds", "fps") if key in archive}
+        elif path.suffix.lower() == ".npy":
+            arrays = {"features": np.load(path)}
+        else:
+            arrays = {"features": read_table(path).numbers()}
+        vectors = arrays["features"]
+        require(
+            vectors.ndim == 2 and vectors.dtype.kind in "fiub",
+            f"{path}: expected a [shot, dim] matrix of numbers, not {vectors.dtype} of shape {vectors.shape}",
+        )
+        timeline = Timeline(len(vectors))
+        if "frames" in arrays:
+            timeline = Timeline.from_frames(arrays["frames"], float(arrays["fps"].item()) if "fps" in arrays else None)
+        if origin:
+            timeline = replace(timeline, seconds=arrays.get("seconds"), source=origin.source)
+        vectors = vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False)
+        return Features(timeline, vectors, origin.space if origin else Space(vectors.shape[1]))

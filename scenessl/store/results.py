@@ -1,0 +1,96 @@
+"""Result files: `NAME.json`."""
+
+from dataclasses import asdict
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from scenessl.core.errors import check_format, reading, require
+from scenessl.core.files import PathLike, digest, existing, read_json, write_json
+from scenessl.core.segments import Result, Segments
+from scenessl.core.timeline import Source, Timeline
+
+FORMAT = 1
+_TOP_LEVEL = ("display_size", "partial")
+
+
+def _checksum(timeline: Timeline, scenes: Segments | None) -> str:
+    """Changes when the shots or scenes are edited, so a correction is noticed however it was made."""
+    frames = None if timeline.frames is None else timeline.frames.tolist()
+    return digest(frames, scenes and scenes.end.tolist())
+
+
+def result_json(result: Result) -> dict[str, Any]:
+    timeline = result.timeline
+    source = asdict(timeline.source)
+    whole = timeline.span(0, len(timeline))
+    value = {
+        "format": FORMAT,
+        "video": source["path"] and PurePath(source["path"]).name,
+        "frames": whole["end_frame"],
+        "duration": whole["end"],
+        **{key: source.pop(key) for key in _TOP_LEVEL},
+        "corrected": result.corrected,
+        "source": source,
+        "settings": result.settings,
+        "checksum": _checksum(timeline, result.scenes),
+        "shots": [timeline.span(shot, shot + 1) for shot in range(len(timeline))],
+    }
+    if result.boundary_scores is not None:
+        value["boundary_scores"] = result.boundary_scores.astype(np.float64).tolist()
+    if result.scenes is not None:
+        value["scenes"] = result.scenes.spans()
+    return value
+
+
+def write_result(path: Path, result: Result) -> None:
+    write_json(path, result_json(result))
+
+
+def read_result(path: PathLike) -> Result:
+    """Reads a result, perhaps corrected by hand. A scene is defined by `start_shot` and `end_shot`."""
+    path = existing(path)
+    with reading(path, "a result"):
+        value = read_json(path)
+        require(isinstance(value, dict) and "shots" in value, f"{path}: is not a scenessl result")
+        check_format(path, value["format"], FORMAT)
+        source = Source(
+            **{"path": value.get("video")}
+            | value.get("source", {})
+            | {key: value[key] for key in _TOP_LEVEL if key in value}
+        )
+        shots = value["shots"]
+        frames = _ranges(shots, "start_frame", "end_frame", np.int64)
+        timeline = Timeline(len(shots), frames, _ranges(shots, "start", "end", np.float64), source)
+        scores = None
+        if "boundary_scores" in value:
+            scores = np.array(value["boundary_scores"], np.float64)
+            require(
+                scores.shape == (len(shots) - 1,) and ((scores >= 0) & (scores <= 1)).all(),
+                f"{path}: 'boundary_scores' must be {len(shots) - 1} numbers from 0 to 1, one for each cut",
+            )
+        scenes = _scenes(path, timeline, value["scenes"]) if "scenes" in value else None
+        corrected = bool(value.get("corrected")) or value.get("checksum") != _checksum(timeline, scenes)
+        return Result(timeline, scores, scenes, value.get("settings"), corrected)
+
+
+def _ranges(items: list[dict[str, Any]], start: str, end: str, dtype: type) -> np.ndarray | None:
+    if all(item.get(start) is None for item in items):
+        return None
+    return np.array([(item[start], item[end]) for item in items], dtype)
+
+
+def _scenes(path: Path, timeline: Timeline, scenes: list[dict[str, Any]]) -> Segments:
+    reached = 0
+    for number, scene in enumerate(scenes):
+        start, end = scene["start_shot"], scene["end_shot"]
+        require(
+            isinstance(end, int) and reached == start < end <= len(timeline),
+            f"{path}: scene {number} covers shots {start} to {end}, but must start at {reached} "
+            f"and end after that, at {len(timeline)} at most",
+        )
+        reached = end
+    require(reached == len(timeline), f"{path}: the scenes end at shot {reached}, but there are {len(timeline)} shots")
+    ends = np.array([scene["end_shot"] for scene in scenes])
+    return Segments(timeline, np.append(0, ends[:-1]), ends)

@@ -1,0 +1,1 @@
+"""The one training loop, which knows nothing of the task that it runs."""

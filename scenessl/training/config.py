@@ -1,0 +1,78 @@
+from dataclasses import dataclass, field
+from typing import Literal
+
+from scenessl.core.errors import require
+
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+
+
+@dataclass
+class OptimizerConfig:
+    """The optimiser and its schedule.
+
+    Args:
+        name: SGD has momentum 0.9.
+        rate: The peak learning rate.
+        rate_batch: If set, `rate` is for a batch of this size and is scaled linearly to the real one.
+        weight_decay: Applied to every weight.
+        schedule: `cosine` falls to zero; `steps` divides the rate by ten at 80% and at 90% of the run.
+        warmup: The share of the run over which the rate first rises.
+    """
+
+    name: Literal["sgd", "adamw"] = "sgd"
+    rate: float = 0.03
+    rate_batch: int | None = None
+    weight_decay: float = 1e-4
+    schedule: Literal["cosine", "steps", "constant"] = "cosine"
+    warmup: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(self.rate > 0 and self.weight_decay >= 0, "optimizer.rate must be above 0, and weight_decay not below")
+        require(0 <= self.warmup < 1, "optimizer.warmup is a share of the run, from 0 to below 1")
+        require(self.rate_batch is None or self.rate_batch > 0, "optimizer.rate_batch must be above 0")
+
+
+@dataclass
+class TrainingConfig:
+    """What every trainer takes.
+
+    Args:
+        steps: How many optimiser steps to take. If not set, `epochs` decides.
+        epochs: How many passes over the data to make.
+        batch: Samples in a step, over all processes.
+        accumulate: Parts to split each process's share of a step into, to save memory.
+        seed: Decides the starting weights, the data's order and every augmentation.
+        precision: `auto` uses 16 bits where the hardware has them.
+        workers: Loader processes for each trainer. By default a GPU gets one a core, and a CPU none.
+        compile: Use torch.compile. It has not been seen to help on a CPU.
+        log_every: Steps between lines of log.jsonl.
+        save_every: Steps between checkpoints.
+        validate_every: Steps between validations. If null, a run has about twenty.
+        tensorboard: Also write curves to RUN/tensorboard; needs the `curves` extra.
+    """
+
+    steps: int | None = None
+    epochs: float = 100
+    batch: int = 128
+    accumulate: int = 1
+    seed: int = 0
+    optimizer: OptimizerConfig = field(default_factory=OptimizerConfig)
+    precision: Precision = "auto"
+    workers: int | None = None
+    compile: bool = False
+    log_every: int = 10
+    save_every: int = 200
+    validate_every: int | None = None
+    tensorboard: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "epochs", "batch", "accumulate", "log_every", "save_every", "validate_every"):
+            value = getattr(self, name)
+            require(value is None or value > 0, f"{name} is {value}, but must be above 0")
+        require(self.seed >= 0 and (self.workers or 0) >= 0, "seed and workers cannot be negative")
+
+
+FREE_ON_RESUME = frozenset(
+    {"steps", "epochs", "precision", "workers", "compile", "log_every", "save_every", "validate_every", "tensorboard"}
+)
+"""The settings that a run may change when it goes on."""

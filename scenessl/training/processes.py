@@ -1,0 +1,67 @@
+"""The processes that train one model together."""
+
+import os
+from typing import Any
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch import Tensor, distributed
+
+from scenessl.core.errors import TrainingError
+from scenessl.core.machine import cores
+
+
+def start_accelerator(**tracking: Any) -> Accelerator:
+    # Left to itself on a machine with no GPU, accelerate gives each launched process a world of its own.
+    on_cpu = not torch.cuda.is_available()
+    # Buffers are kept equal by `average_statistics`; broadcasting them would send the whole queue at every step.
+    parallel = DistributedDataParallelKwargs(broadcast_buffers=False, gradient_as_bucket_view=True)
+    accelerator = Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=[parallel], **tracking)
+    launched = int(os.environ.get("WORLD_SIZE", accelerator.num_processes))
+    if launched != accelerator.num_processes:
+        raise TrainingError(
+            f"{launched} processes were launched, but each would train alone; "
+            f"start them with 'accelerate launch --multi_gpu --num_processes {launched} -m scenessl ...'"
+        )
+    if on_cpu and launched > 1:
+        torch.set_num_threads(cores())  # launchers allow one thread
+    return accelerator
+
+
+def world_size() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor) -> Tensor:
+        parts = [torch.empty_like(rows) for _ in range(world_size())]
+        distributed.all_gather(parts, rows)
+        return torch.cat(parts)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        gradient = gradient.clone(memory_format=torch.contiguous_format)
+        distributed.all_reduce(gradient)
+        return gradient.chunk(world_size())[rank()]
+
+
+def gather(rows: Tensor) -> Tensor:
+    """Every process's rows, in rank order. Unlike accelerate's, it passes gradients back."""
+    return rows if world_size() == 1 else _Gather.apply(rows.contiguous())
+
+
+@torch.no_grad()
+def average_statistics(module: torch.nn.Module) -> None:
+    """Gives every process the same running BatchNorm statistics, so that one checkpoint holds the whole state."""
+    if world_size() == 1:
+        return
+    buffers = [buffer for name, buffer in module.named_buffers() if name.endswith(("running_mean", "running_var"))]
+    if buffers:
+        flat = torch.cat(buffers)
+        distributed.all_reduce(flat)
+        torch._foreach_copy_(buffers, flat.div_(world_size()).split([len(buffer) for buffer in buffers]))

@@ -1,0 +1,1 @@
+"""Decoding, shot detection, keyframes and clips."""

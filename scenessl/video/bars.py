@@ -1,0 +1,41 @@
+"""Finding the black bars around a picture."""
+
+import numpy as np
+
+_BLACK = 6  # of 255; bars stay below this through compression
+_THINNEST = 0.015
+
+
+class Bars:
+    """Counts how often each row and column is lit. A logo or subtitle in the bars now and then changes nothing."""
+
+    def __init__(self) -> None:
+        self._rows: np.ndarray | int = 0
+        self._columns: np.ndarray | int = 0
+
+    def add(self, grey: np.ndarray) -> None:
+        lit = grey > _BLACK
+        self._rows = self._rows + (lit.sum(axis=1, dtype=np.int16) > 0.2 * lit.shape[1])
+        self._columns = self._columns + (lit.sum(axis=0, dtype=np.int16) > 0.2 * lit.shape[0])
+
+    def margins(self) -> tuple[float, float]:
+        """The share of the width that each side bar takes, and of the height that the top and bottom bars take."""
+        return _margin(np.atleast_1d(self._columns)), _margin(np.atleast_1d(self._rows))
+
+
+def _margin(counts: np.ndarray) -> float:
+    peak = counts.max()
+    # The picture is the lit run through the centre, which leaves out subtitles that sit in a bar.
+    centre = len(counts) // 2
+    dark = counts < 0.25 * peak
+    before, after = np.flatnonzero(dark[:centre]), np.flatnonzero(dark[centre:]) + centre
+    if not len(before) or not len(after) or dark[centre]:
+        return 0.0
+    first, last = before[-1] + 1, after[0] - 1
+    margins = first, len(counts) - 1 - last
+    # Bars come in even pairs and end sharply. A subject on a dark ground does neither.
+    even = abs(margins[0] - margins[1]) <= 0.04 * len(counts) + 1
+    sharp = min(counts[first : first + 4].max(), counts[max(last - 3, 0) : last + 1].max()) >= 0.6 * peak
+    empty = np.median(np.concatenate([counts[:first], counts[last + 1 :]])) <= 0.15 * peak
+    share = min(margins) / len(counts)
+    return float(share) if even and sharp and empty and _THINNEST <= share <= 0.36 else 0.0

@@ -1,0 +1,196 @@
+"""From a video file to its shots and keyframes, in one pass and in bounded memory."""
+
+import math
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from scenessl.core.errors import MismatchError, require
+from scenessl.core.files import signature
+from scenessl.core.progress import Report
+from scenessl.core.shots import OPEN_END, ShotList
+from scenessl.core.timeline import Source, Timeline
+from scenessl.video.bars import Bars
+from scenessl.video.decode import Decoder
+from scenessl.video.keyframes import Keyframes, wanted_frames
+from scenessl.video.pictures import THUMBNAIL, Pictures
+from scenessl.video.transitions import CONTEXT_SECONDS, find_transitions
+
+_STEP_SECONDS = 32
+_CANDIDATES_A_SECOND = 6
+_BAR_LINES = 360
+_AHEAD_PIXELS = 24_000_000
+
+
+def scan(
+    path: Path,
+    given: ShotList | None = None,
+    max_shot: float | None = None,
+    keyframes: Keyframes | None = None,
+    threads: int = 0,
+    report: Report = lambda done: None,
+) -> Timeline:
+    """Finds the shots, or times the `given` ones, and splits any that are longer than `max_shot` seconds."""
+    with Decoder(path, threads) as decoder, closing(_ahead(decoder)) as frames_ahead:
+        # Variable-rate files declare rates that no stretch of them has.
+        fps = min(max(float(decoder.rate), 5), 60)
+        stride = max(round(fps / _CANDIDATES_A_SECOND), 1)
+        shots = _Shots(decoder.times, max_shot, keyframes)
+        finder = _Detected(shots, fps) if given is None else _Given(shots, given)
+        bars = Bars()
+        if keyframes and given:
+            keyframes.wanted = {frame for shot in given.frames.tolist() for frame in wanted_frames(*shot).tolist()}
+        for index, frame in enumerate(frames_ahead):
+            if not index:
+                pictures = Pictures(frame, decoder.pixel_aspect)
+                bar_lines = min(pictures.display_size[1], _BAR_LINES)
+                if keyframes:
+                    keyframes.begin(pictures, bars)
+            if index % (stride if index < 256 else 8 * stride) == 0:
+                bars.add(pictures.grey(frame, bar_lines))
+                report(decoder.done)
+            may_open = isinstance(finder, _Detected) and finder.see(index, pictures.thumbnail(frame))
+            if keyframes and (may_open or index % stride == 0 or index in keyframes.wanted):
+                keyframes.offer(index, frame)
+            finder.settle(index + 1)
+        clock = decoder.clock
+        count = len(clock) - 1
+        require(count > 1 or decoder.partial, f"{path}: is a still picture, not a video")
+        # Tools disagree by a frame or two over a film's length.
+        if given is not None and not decoder.partial:
+            start, end = given.frames[-1].tolist()
+            if start >= count or count + 2 < end < OPEN_END:
+                reach = start if end == OPEN_END else end
+                raise MismatchError(f"{path}: has {count} frames, but its shot list goes on to frame {reach}")
+        shots.times = clock.tolist()
+        finder.finish(count)
+        require(shots.frames, f"{path}: none of the listed shots lies in its readable part")
+        width, height = pictures.display_size
+        left, top = (round(margin * size) for margin, size in zip(bars.margins(), (width, height)))
+        source = Source(
+            path=str(path.absolute()),
+            signature=signature(path),
+            fps=str(decoder.rate),
+            display_size=[width, height],
+            picture=[left, top, width - 2 * left, height - 2 * top],
+            timecode=decoder.timecode,
+            partial=bool(decoder.partial),
+            offset=round(float(clock[0]), 6),
+        )
+    frames = np.array(shots.frames)
+    return Timeline(len(frames), frames, clock[frames].round(6), source)
+
+
+def _ahead(decoder: Decoder) -> Generator[av.VideoFrame, None, None]:
+    """The decoder's frames, decoded on another thread while the ones before them are analysed."""
+    frames = iter(decoder)
+    count = min(max(_AHEAD_PIXELS // max(decoder.stream.width * decoder.stream.height, 1), 2), 128)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(list, islice(frames, count))
+        while ready := coming.result():
+            coming = thread.submit(list, islice(frames, count))
+            yield from ready
+
+
+class _Shots:
+    """Collects finished shots, splits long takes, and has the keyframes taken."""
+
+    def __init__(self, times: Sequence[float], max_shot: float | None, keyframes: Keyframes | None) -> None:
+        self.times = times
+        self.frames: list[tuple[int, int]] = []
+        self._max_shot = max_shot or math.inf
+        self._keyframes = keyframes
+
+    def _add(self, start: int, end: int) -> int:
+        self.frames.append((start, end))
+        if self._keyframes:
+            self._keyframes.close(start, end)
+        return end
+
+    def _piece(self, start: int, end: int, seconds: float) -> int:
+        """Adds the longest run from `start` that lasts no more than `seconds`."""
+        later = np.asarray(self.times[start + 1 : end + 1]) - self.times[start]
+        return self._add(start, start + max(int(np.searchsorted(later, seconds + 1e-6, "right")), 1))
+
+    def grow(self, start: int, until: int) -> int:
+        """Told that the shot from `start` lasts at least to `until`; returns the start of what is still open."""
+        while start < until and self.times[until] - self.times[start] > 3 * self._max_shot:
+            start = self._piece(start, until, self._max_shot)
+        if self._keyframes:
+            self._keyframes.thin(until)
+        return start
+
+    def close(self, start: int, end: int) -> None:
+        while start < end:
+            length = self.times[end] - self.times[start]
+            pieces = math.ceil(length / self._max_shot - 1e-6)
+            start = self._piece(start, end, length / pieces) if pieces > 1 else self._add(start, end)
+
+
+class _Detected:
+    """Runs the detector over overlapping stretches of thumbnails."""
+
+    def __init__(self, shots: _Shots, fps: float) -> None:
+        self._shots, self._fps = shots, fps
+        self._context = round(CONTEXT_SECONDS * fps)
+        self._buffer = np.empty((round(_STEP_SECONDS * fps) + 2 * self._context, 3, *THUMBNAIL[::-1]), np.uint8)
+        self._base = self._decided = self._start = 0
+        self._step = 0.0
+
+    def see(self, index: int, thumbnail: np.ndarray) -> bool:
+        """Whether the frame may open a shot, which must then have a candidate however short it is."""
+        row = index - self._base
+        self._buffer[row] = thumbnail
+        usual, self._step = self._step, cv2.norm(self._buffer[row, 0], self._buffer[max(row - 1, 0), 0], cv2.NORM_L1)
+        return self._step > 1.5 * usual and self._step > 2 * self._buffer[0, 0].size
+
+    def _found(self, count: int) -> list[int]:
+        found = find_transitions(self._buffer[: count - self._base], self._fps)
+        return [self._base + frame for frame in found if self._base + frame >= max(self._decided, 1)]
+
+    def _accept(self, starts: list[int]) -> None:
+        for start in starts:
+            self._shots.close(self._start, start)
+            self._start = start
+
+    def settle(self, count: int) -> None:
+        if count - self._base < len(self._buffer):
+            return
+        found = self._found(count)
+        # The next stretch may place a dissolve a few frames away, so the seam keeps clear of every transition.
+        seams = range(count - self._context, count - 2 * self._context, -1)
+        until = next((seam for seam in seams if all(abs(seam - start) > self._fps / 2 for start in found)), seams[0])
+        self._accept([start for start in found if start < until])
+        self._start = self._shots.grow(self._start, until)
+        kept = self._buffer[until - self._context - self._base :]
+        self._buffer[: len(kept)] = kept
+        self._base, self._decided = until - self._context, until
+
+    def finish(self, count: int) -> None:
+        self._accept([*self._found(count), count])
+
+
+class _Given:
+    """Follows a shot list."""
+
+    def __init__(self, shots: _Shots, given: ShotList) -> None:
+        self._shots = shots
+        self._left = deque(given.frames.tolist())
+
+    def settle(self, count: int) -> None:
+        while self._left and self._left[0][1] < count:
+            self._shots.close(*self._left.popleft())
+        if count % 512 == 0:
+            shot = self._left[0] if self._left else [OPEN_END]
+            shot[0] = self._shots.grow(shot[0], count - 1)
+
+    def finish(self, count: int) -> None:
+        for start, end in self._left:
+            self._shots.close(start, min(end, count))
