@@ -46,3 +46,9 @@ def reading(path: object, kind: str) -> Iterator[None]:
 
 def check_format(path: object, found: object, supported: int) -> None:
     require(found == supported, f"{path}: has format {found!r}, and this version of scenessl reads format {supported}")
+
+
+def describe(error: SceneSSLError | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"{error.filename}: {first_line(error)}" if error.filename else first_line(error)
+    return " ".join(str(error).splitlines())

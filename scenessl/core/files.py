@@ -46,18 +46,21 @@ def read_json(path: Path) -> Any:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Holds a folder for this process alone, and clears what a killed holder left half-written."""
+def locked(folder: Path, part: int | None = None) -> Iterator[None]:
+    """Holds a folder for this process alone, and clears what a killed holder left half-written.
+
+    Processes that were launched to share a folder each hold a numbered `part` of it, and clear nothing.
+    """
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", timeout=0)
+    lock = FileLock(folder / f".lock{part or ''}", timeout=0)
     try:
         lock.acquire()
     except Timeout:
         raise InputError(f"{folder}: another scenessl command is writing here") from None
     try:
-        for leftover in folder.glob(".*.tmp"):
+        for leftover in folder.glob(".*.tmp") if part is None else []:
             if re.fullmatch(r"\.[0-9a-f]{16}\.\d+\.tmp", leftover.name):
                 leftover.unlink()
         yield

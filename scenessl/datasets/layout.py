@@ -9,7 +9,7 @@ from scenessl.core.errors import InputError, reading
 from scenessl.core.files import read_json
 
 IMDB_ID = re.compile(r"tt\d{7,8}")
-_KIND = re.compile(r"(\.[a-z]+)?[._ -](scenes?|labels?|shots?|cuts|corrected)(?: ?\(\d+\))?$")
+_KIND = re.compile(r"[._ -](scenes?|labels?|shots?|cuts|corrected)(?: ?\(\d+\))?$")
 
 
 def folders(root: Path, depth: int = 3) -> Iterator[Path]:
@@ -33,14 +33,17 @@ def name_key(name: str) -> str:
 def kind_of(path: Path) -> str:
     """The word that ends a name such as `film_scenes.txt` or `film.shots.txt`, in the singular."""
     found = _KIND.search(path.stem.casefold())
-    return found[2].removesuffix("s") if found else ""
+    return found[1].removesuffix("s") if found else ""
 
 
 def by_video(paths: list[Path]) -> dict[str, list[Path]]:
     """Files under the key of the video that they describe: their name, with and without a word such as `_scenes`."""
     found: dict[str, list[Path]] = {}
     for path in paths:
-        for key in {name_key(path.stem), name_key(_KIND.sub("", path.stem.casefold()))}:
+        bare = _KIND.sub("", path.stem.casefold())
+        # The word may come with its maker, as in `film.ovsd_scenes.txt`.
+        makerless = re.sub(r"\.[a-z]+_(scenes|shots|cuts)$", "", path.stem.casefold())
+        for key in set(map(name_key, (path.stem, bare, makerless))):
             found.setdefault(key, []).append(path)
     return found
 

@@ -13,7 +13,6 @@ from scenessl.core.tables import read_table
 from scenessl.core.timeline import Source, Timeline
 
 FORMAT = 1
-SUFFIXES = (".npz", ".npy", ".txt", ".csv", ".tsv")
 
 
 @dataclass(frozen=True)
@@ -74,5 +73,7 @@ def read_features(path: PathLike) -> Features:
             timeline = Timeline.from_frames(arrays["frames"], float(arrays["fps"].item()) if "fps" in arrays else None)
         if origin:
             timeline = replace(timeline, seconds=arrays.get("seconds"), source=origin.source)
+        else:
+            timeline = replace(timeline, source=replace(timeline.source, path=str(path.absolute())))
         vectors = vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False)
         return Features(timeline, vectors, origin.space if origin else Space(vectors.shape[1]))

@@ -35,7 +35,8 @@ def open_container(path: Path) -> InputContainer:
 class Decoder:
     """Yields a file's frames once. `clock` and `partial` are complete when the frames have run out."""
 
-    def __init__(self, path: Path, threads: int = 0) -> None:
+    def __init__(self, path: Path, threads: int = 0, exact: bool = False) -> None:
+        """Unless `exact`, frames that no other frame depends on are not deblocked, which keyframes never show."""
         self.path = path
         self.container = open_container(path)
         streams = [
@@ -53,6 +54,8 @@ class Decoder:
             raise
         self.stream.thread_type = "AUTO"
         self.stream.thread_count = threads
+        if not exact:
+            self.stream.codec_context.options = {"skip_loop_filter": "noref"}
         self.rate = nominal_rate(float(self.stream.guessed_rate or self.stream.average_rate or 25))
         self.pixel_aspect = Fraction(self.stream.sample_aspect_ratio or 1)
         tags = [self.stream.metadata, self.container.metadata, *(other.metadata for other in self.container.streams)]
@@ -63,7 +66,7 @@ class Decoder:
         self.done = 0.0
         """The share of the file read so far."""
         self._broadcast = bool(self.container.format.flags & av.format.Flags.ts_discont.value)
-        self._last_duration = 0.0
+        self.last_duration = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -74,23 +77,24 @@ class Decoder:
     @property
     def clock(self) -> np.ndarray:
         """Each frame's time so far, and then the time at which the last one ends."""
-        return np.append(self.times, self.times[-1] + self._last_duration)
+        return np.append(self.times, self.times[-1] + self.last_duration)
 
     def __iter__(self) -> Iterator[av.VideoFrame]:
         return (frame for frame in self.with_sound(None) if isinstance(frame, av.VideoFrame))
 
     def with_sound(self, sound: av.AudioStream | None) -> Iterator[av.VideoFrame | av.AudioFrame]:
-        """The frames of the picture and of one sound stream, in the file's order."""
+        """The frames of the picture and of one sound stream, in the file's order. Sound is stamped by `clock`."""
         tick = float(self.stream.time_base or 1 / self.rate)
         period = float(1 / self.rate)
         # AVI stores no presentation times, so with B-frames only the decoding times come out in order.
         by_decoding_time = self.container.format.name == "avi"
         shift = -self.start
+        sound_shift, sound_end = shift, None
         times = self.times
         for frame in self._decode(sound):
             if isinstance(frame, av.VideoFrame):
                 stamp = frame.dts if by_decoding_time else frame.pts
-                expected = times[-1] + self._last_duration if times else 0.0
+                expected = times[-1] + self.last_duration if times else 0.0
                 time = expected if stamp is None else stamp * tick + shift
                 if not times:
                     jumped = by_decoding_time or time < 0
@@ -106,7 +110,14 @@ class Decoder:
                 times.append(time)
                 duration = (frame.duration or 0) * tick
                 # Matroska rounds durations to milliseconds.
-                self._last_duration = duration if duration > 1e-5 and abs(duration - period) > 1e-3 else period
+                self.last_duration = duration if duration > 1e-5 and abs(duration - period) > 1e-3 else period
+            elif frame.pts is not None:
+                # Sound meets a reset of the clock before or after the pictures do, so it keeps its own account.
+                time = frame.time + sound_shift
+                if sound_end is not None and self._broadcast and not -0.5 < time - sound_end < _RESET_SECONDS:
+                    sound_shift, time = sound_shift + sound_end - time, sound_end
+                sound_end = time + frame.samples / frame.sample_rate
+                frame.pts, frame.time_base = round(time * frame.sample_rate), Fraction(1, frame.sample_rate)
             yield frame
         require(times, f"{self.path}: has no frame that can be decoded")
 
@@ -135,7 +146,7 @@ class Decoder:
         if self.container.duration and ends and not self._broadcast:
             reached = max(float(end * stream.time_base) for stream, end in ends.items())
             declared = self.container.duration / av.time_base + min(self.start, 0)
-            self.partial |= reached < declared - max(_SLACK_SECONDS, 2 * self._last_duration)
+            self.partial |= reached < declared - max(_SLACK_SECONDS, 2 * self.last_duration)
 
     def _frames(self, stream: Any, packet: av.Packet | None) -> list[Any]:
         try:

@@ -1,0 +1,119 @@
+"""Writing a result's other formats into a folder, without replacing anything that a person made or changed."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from scenessl.batch.inputs import CLIPS
+from scenessl.batch.jobs import Job
+from scenessl.core.errors import InputError, MismatchError, require
+from scenessl.core.files import digest, signature, visible, write_text
+from scenessl.core.progress import progress
+from scenessl.core.segments import Result
+from scenessl.core.shots import ShotList
+from scenessl.core.timeline import Source
+from scenessl.export.formats import TEXT_FORMATS
+from scenessl.store.frames import Shard
+from scenessl.store.results import result_json
+
+
+def video_of(source: Source) -> Path | None:
+    """The video that a result describes, if it is still where it was."""
+    if not source.path or not source.signature or not source.display_size or not Path(source.path).is_file():
+        return None
+    if signature(Path(source.path)) != source.signature:
+        raise MismatchError(f"{source.path}: has changed since its shots were found")
+    return Path(source.path)
+
+
+class Exporter:
+    """Keeps a hash of everything that it writes in a hidden ledger, and replaces only files that are listed there."""
+
+    def __init__(self, folder: Path, formats: Collection[str]) -> None:
+        self.folder, self.formats = folder, formats
+        self._ledger = folder / ".written"
+        self._written = set(self._ledger.read_text(errors="replace").split()) if self._ledger.exists() else set()
+
+    def _note(self, entry: str) -> None:
+        if entry not in self._written:
+            self._written.add(entry)
+            with self._ledger.open("a") as file:
+                file.write(f"{entry}\n")
+
+    def _made(self, path: Path, result: Result) -> str:
+        """An entry saying that this very file was made from this very result."""
+        return digest(signature(path), result_json(result))
+
+    def write(self, path: Path, text: str) -> None:
+        def entry(content: bytes) -> str:
+            return hashlib.sha256(content).hexdigest()[:16]
+
+        self._note(entry(text.encode("utf-8", "replace")))
+        require(
+            not path.exists() or entry(path.read_bytes()) in self._written,
+            f"{path}: was not written by scenessl, or has been edited since; move it, or name another output",
+        )
+        write_text(path, text)
+
+    def _needs_report(self, name: str, result: Result) -> bool:
+        page = self.folder / f"{name}.html"
+        return "html" in self.formats and not (page.exists() and self._made(page, result) in self._written)
+
+    def keyframes_job(self, name: str, result: Result, shard: Path) -> Job | None:
+        """The decoding that the report needs for its thumbnails, when there is no shard at hand."""
+        frames = result.timeline.frames
+        if self._needs_report(name, result) and frames is not None and (video := video_of(result.timeline.source)):
+            return Job(video, shard, given=ShotList.from_frames(frames))
+        return None
+
+    def export(self, name: str, result: Result, shard: Path | None) -> None:
+        for key, (suffix, writer) in TEXT_FORMATS.items():
+            if key in self.formats:
+                try:
+                    text = writer(result)
+                except InputError as error:
+                    raise InputError(f"{name}{suffix}: {error}") from None
+                self.write(self.folder / f"{name}{suffix}", text)
+        if self._needs_report(name, result):
+            from scenessl.export.report import to_html
+
+            page = self.folder / f"{name}.html"
+            self.write(page, to_html(name, result_json(result), result.timeline.source, _middles(shard), self.folder))
+            self._note(self._made(page, result))
+        if "clips" in self.formats:
+            self._clips(name, result)
+
+    def _clips(self, name: str, result: Result) -> None:
+        from scenessl.video.clips import write_clips
+
+        if (video := video_of(result.timeline.source)) is None:
+            raise InputError(f"{name}: clips need the video, and {result.timeline.source.path} is not a video on hand")
+        folder = self.folder / (name + CLIPS)
+        frames = [[span["start_frame"], span["end_frame"]] for span in result.segments.spans()]
+        noun, digits = "scene" if result.scenes else "shot", max(len(str(len(frames))), 3)
+        paths = [folder / f"{noun}-{number + 1:0{digits}}.mp4" for number in range(len(frames))]
+        ranges = dict(zip(paths, frames))
+
+        def entry(path: Path) -> str:
+            return digest(signature(path), result.timeline.source.signature, ranges.get(path))
+
+        def finished(path: Path, written: Path) -> None:
+            self._note(signature(written))
+            self._note(digest(signature(written), result.timeline.source.signature, ranges[path]))
+
+        # Clips of an earlier division go, or the folder would mix two.
+        for path in visible(folder):
+            if signature(path) not in self._written:
+                require(path not in ranges, f"{path}: was not written by scenessl; move it, or name another output")
+            elif entry(path) not in self._written:
+                path.unlink()
+        if missing := {path: frames for path, frames in ranges.items() if not path.exists()}:
+            with progress(f"cutting {name}", 1) as report:
+                write_clips(video, missing, finished, report)
+
+
+def _middles(path: Path | None) -> Iterator[bytes]:
+    if path:
+        shard = Shard(path)
+        for start in range(0, len(shard), 64):
+            yield from (jpegs[1] for jpegs in shard.jpegs(start, min(start + 64, len(shard))))

@@ -1,0 +1,120 @@
+"""Finding a command's inputs, and giving each a name of its own."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from scenessl.core.errors import InputError, SceneSSLError, require
+from scenessl.core.files import PathLike, digest, existing, signature, visible
+from scenessl.core.timeline import Source
+from scenessl.datasets.movienet import Film, find_films
+from scenessl.store import frames
+from scenessl.store.features import read_origin
+
+Kind = Literal["video", "film", "shard", "features", "result"]
+Paths = PathLike | Sequence[PathLike]
+
+# What a folder is searched for, in order of preference. A file that is named outright may have any extension.
+_SUFFIXES: list[tuple[Kind, str]] = [
+    ("video", ".3gp .asf .avi .divx .dv .f4v .flv .h264 .hevc .m2t .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "
+              ".ogm .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"),
+    ("shard", frames.SUFFIX),
+    ("features", ".npz .npy"),
+    ("result", ".json"),
+    ("features", ".txt .csv .tsv"),
+]  # fmt: skip
+_NOUNS = {"video": "videos", "film": "MovieNet films", "shard": "stores", "features": "features", "result": "results"}
+CLIPS = ".clips"
+
+
+@dataclass(frozen=True)
+class Input:
+    kind: Kind
+    path: Path
+    name: str
+    film: Film | None = None
+
+    def source(self) -> Source:
+        """The video that the input is, or was made from."""
+        if self.kind == "shard":
+            return frames.Shard(self.path).source
+        if self.kind == "features" and self.path.suffix.lower() == ".npz" and (origin := read_origin(self.path)):
+            return origin.source
+        return Source(str(self.path.absolute()), self.film.name if self.film else signature(self.path))
+
+
+def find_inputs(paths: Paths, kinds: Collection[Kind]) -> list[Input]:
+    wanted = " or ".join(_NOUNS[kind] for kind in kinds)
+    found: dict[Path, Input] = {}
+    for path in map(existing, [paths] if isinstance(paths, str | Path) else paths):
+        inputs = _under(path, kinds)
+        require(inputs, f"{path}: holds no {wanted}" if path.is_dir() else f"{path}: is not one of the {wanted} needed")
+        for item in inputs:
+            found.setdefault(item.path.resolve(), item)
+    require(found, f"no {wanted} were given")
+    return list(found.values())
+
+
+def _under(path: Path, kinds: Collection[Kind]) -> list[Input]:
+    if "film" in kinds and not frames.FrameStore.is_store(path) and (films := find_films(path)):
+        return [Input("film", film.keyframes, film.name, film) for film in films]
+    if not path.is_dir():
+        kind = next((kind for kind, suffixes in _SUFFIXES if path.suffix.lower() in suffixes.split()), "video")
+        return [Input(kind, path, path.stem)] if kind in kinds else []
+    # Clips that an earlier run cut are not new films.
+    files = [file for file in visible(path, "**/*") if file.parent == path or file.parent.suffix != CLIPS]
+    for kind, suffixes in _SUFFIXES:
+        if kind in kinds and (chosen := [file for file in files if file.suffix.lower() in suffixes.split()]):
+            return [Input(kind, file, file.stem) for file in chosen]
+    return []
+
+
+def by_name(inputs: list[Input]) -> dict[str, Path]:
+    """For inputs that are matched to labels by name, where no other name would do."""
+    named: dict[str, Path] = {}
+    for item in inputs:
+        if item.name in named:
+            raise InputError(f"{named[item.name]} and {item.path} are both named {item.name}")
+        named[item.name] = item.path
+    return named
+
+
+def name_uniquely(inputs: list[Input], owner: Callable[[str], Source | None]) -> list[Input]:
+    """Gives inputs that share a name, with each other or with another video's earlier output, names of their own.
+
+    `owner` says which video's output already has a name. An input gets its earlier name back, in whatever company.
+    """
+
+    def choices(item: Input) -> list[str]:
+        path = item.path.absolute()
+        return [item.name, f"{item.name}-{path.parent.name}", f"{item.name}-{digest(str(path))[:8]}"]
+
+    def held_by(name: str) -> Source | None:
+        try:
+            return owner(name)
+        except SceneSSLError:
+            return None  # the stage reports it, against the input that wants the name
+
+    def same(item: Input, held: Source | None, field: str) -> bool:
+        try:
+            return bool(held and getattr(held, field) and getattr(held, field) == getattr(item.source(), field))
+        except (SceneSSLError, OSError):
+            return False
+
+    holders = {name: held_by(name) for item in inputs for name in choices(item)}
+    tests: list[Callable[[Input, Source | None], bool]] = [
+        lambda item, held: same(item, held, "path"),
+        lambda item, held: same(item, held, "signature"),
+        lambda item, held: held is None,
+        lambda item, held: held is holders[choices(item)[-1]],
+    ]
+    names: dict[Input, str] = {}
+    taken: set[str] = set()
+    for test in tests:
+        for item in inputs:
+            free = (name for name in choices(item) if name.casefold() not in taken and test(item, holders[name]))
+            if item not in names and (name := next(free, None)):
+                names[item] = name
+                taken.add(name.casefold())
+    return [replace(item, name=names[item]) for item in inputs]

@@ -1,0 +1,28 @@
+from dataclasses import dataclass
+from typing import Literal
+
+from scenessl.core.errors import require
+
+Format = Literal["json", "html", "csv", "chapters", "vtt", "otio", "edl", "clips"]
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How videos are read.
+
+    Args:
+        shots: Use these shots rather than detecting them: a file, a folder of files named for the videos, or a data set.
+        max_shot: Split shots that are longer than this many seconds, so that long takes can be segmented.
+        jobs: Videos to decode at once. By default one for each core, up to 8.
+        timeout: Give up on a video once its decoder has made no progress for this many seconds.
+    """
+
+    shots: str | None = None
+    max_shot: float | None = None
+    jobs: int | None = None
+    timeout: float = 120
+
+    def __post_init__(self) -> None:
+        for name in ("max_shot", "jobs", "timeout"):
+            value = getattr(self, name)
+            require(value is None or value > 0, f"{name} is {value}, but must be above 0")

@@ -1,0 +1,200 @@
+"""The stages: shots, ingest, embed, segment and export."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from scenessl.batch.exports import Exporter
+from scenessl.batch.inputs import Input
+from scenessl.batch.jobs import Job, Scanned
+from scenessl.batch.models import Models
+from scenessl.batch.options import Decoding
+from scenessl.batch.stage import Stage
+from scenessl.core.errors import InputError, SceneSSLError, require
+from scenessl.core.files import PathLike, digest
+from scenessl.core.outcomes import Outcome
+from scenessl.core.progress import log
+from scenessl.core.segments import Result
+from scenessl.core.timeline import Source
+from scenessl.scenes import label_free
+from scenessl.scenes.division import divide
+from scenessl.store import frames
+from scenessl.store.features import Origin, read_features, read_origin, write_features
+from scenessl.store.results import read_result, result_json, write_result
+
+
+def _shard_path(item: Input, scanned: Scanned | None) -> Path | None:
+    return scanned.shard if scanned else item.path if item.kind == "shard" else None
+
+
+class Ingest(Stage):
+    suffix = frames.SUFFIX
+
+    def owner(self, target: Path) -> Source:
+        return frames.Shard(target).source
+
+    def plan(self, item: Input) -> Job | Outcome | None:
+        try:
+            shard = frames.Shard(self.target(item))
+            if shard.settings == self.provenance(item):
+                return self.skipped(item, shard.source)
+        except SceneSSLError:
+            pass  # missing or damaged, and so made again
+        return self.job(item, self.target(item))
+
+    def finish(self, item: Input, scanned: Scanned | None) -> Outcome:
+        assert scanned
+        return self.outcome(item, scanned.timeline, warning=scanned.warning)
+
+
+class Embed(Stage):
+    suffix = ".npz"
+
+    def __init__(self, output: PathLike, decoding: Decoding, models: Models) -> None:
+        super().__init__(output, decoding)
+        self.models = models
+
+    def _origin(self, target: Path) -> Origin:
+        if (origin := read_origin(target)) is None:
+            raise InputError(f"{target}: was not written by scenessl; move it, or name another output")
+        return origin
+
+    def owner(self, target: Path) -> Source:
+        return self._origin(target).source
+
+    def prepare(self) -> None:
+        _ = self.models.space
+
+    def plan(self, item: Input) -> Job | Outcome | None:
+        if self.target(item).exists():
+            origin = self._origin(self.target(item))
+            if (origin.settings, origin.space) == (self.provenance(item), self.models.space):
+                return self.skipped(item, origin.source)
+        return self.job(item, self.scratch(item))
+
+    def finish(self, item: Input, scanned: Scanned | None) -> Outcome:
+        features = self.models.embed(frames.Shard(_shard_path(item, scanned) or item.path))
+        write_features(self.target(item), features, self.provenance(item))
+        return self.outcome(item, features.timeline, warning=scanned and scanned.warning)
+
+
+class Shots(Stage):
+    """Writes results and their exports. A result that is up to date or corrected is kept."""
+
+    suffix = ".json"
+
+    def __init__(self, output: PathLike, decoding: Decoding, formats: Collection[str]) -> None:
+        super().__init__(output, decoding)
+        self.formats = formats
+        self._kept: dict[Input, Result] = {}
+
+    @cached_property
+    def exporter(self) -> Exporter:
+        return Exporter(self.output, self.formats)
+
+    def settings(self, item: Input) -> str:
+        return self.provenance(item)
+
+    def needs_keyframes(self) -> bool:
+        return "html" in self.formats
+
+    def make(self, item: Input, scanned: Scanned | None) -> Result:
+        assert scanned
+        return Result(scanned.timeline, settings=self.settings(item))
+
+    def owner(self, target: Path) -> Source:
+        return read_result(target).timeline.source
+
+    def plan(self, item: Input) -> Job | Outcome | None:
+        if self.target(item).exists():
+            result = read_result(self.target(item))
+            if result.corrected or result.settings == self.settings(item):
+                self._kept[item] = result
+                return self._thumbnails(item, result)
+        if item.kind == "features" and "html" in self.formats:
+            return self._thumbnails(item, Result(read_features(item.path).timeline))
+        return self.job(item, self.scratch(item) if self.needs_keyframes() else None)
+
+    def _thumbnails(self, item: Input, result: Result) -> Job | None:
+        if item.kind == "video":  # it may have moved since the result was written
+            source = replace(result.timeline.source, path=str(item.path.absolute()))
+            self._kept[item] = result = replace(result, timeline=replace(result.timeline, source=source))
+        return None if item.kind == "shard" else self.exporter.keyframes_job(item.name, result, self.scratch(item))
+
+    def finish(self, item: Input, scanned: Scanned | None) -> Outcome:
+        result = kept = self._kept.pop(item, None)
+        if result is None:
+            write_result(self.target(item), result := self.make(item, scanned))
+        self.exporter.export(item.name, result, _shard_path(item, scanned))
+        if kept:
+            return self.skipped(item, kept.timeline.source, "corrections kept" if kept.corrected else "up to date")
+        return self.outcome(item, result.timeline, f", {len(result.scenes)} scenes" if result.scenes else "")
+
+
+class Segment(Shots):
+    def __init__(
+        self,
+        output: PathLike,
+        decoding: Decoding,
+        formats: Collection[str],
+        models: Models,
+        embeds: bool,
+        count: int | None,
+        min_length: float,
+        threshold: float | None,
+    ) -> None:
+        super().__init__(output, decoding, formats)
+        self.models, self.embeds = models, embeds
+        self.count, self.min_length, self.threshold = count, min_length, threshold
+
+    def prepare(self) -> None:
+        _ = self._method, self.embeds and self.models.space
+
+    @cached_property
+    def _method(self) -> object:
+        return self.models.head.fingerprint() if self.models.head else vars(label_free.Setting())
+
+    def settings(self, item: Input) -> str:
+        encoder = None if item.kind == "features" else self.models.space.fingerprint
+        return digest(self.provenance(item), encoder, self._method, self.count, self.min_length, self.threshold)
+
+    def needs_keyframes(self) -> bool:
+        return True
+
+    def make(self, item: Input, scanned: Scanned | None) -> Result:
+        if item.kind == "features":
+            features = read_features(item.path)
+        else:
+            features = self.models.embed(frames.Shard(_shard_path(item, scanned) or item.path))
+        if head := self.models.head:
+            head.space.check(features.space, f"the head {self.models.head_path}", item.path)
+            scores, threshold = head.scores(head.inputs(features)), float(head.threshold)
+        else:
+            scores, threshold = label_free.label_free_scores(features), label_free.THRESHOLD
+        threshold = threshold if self.threshold is None else self.threshold
+        scenes = divide(features.timeline, scores, threshold, self.count, self.min_length)
+        if self.count and len(scenes) < self.count:
+            log.warning("%s: has room for only %d of the %d scenes asked for", item.path, len(scenes), self.count)
+        return Result(features.timeline, scores, scenes, self.settings(item))
+
+
+class Export(Shots):
+    """The input is itself the result, and is copied only if `json` is among the formats."""
+
+    def owner(self, target: Path) -> Source:
+        raise InputError(f"{target}: exports keep their result's name")
+
+    def plan(self, item: Input) -> Job | Outcome | None:
+        return self._thumbnails(item, read_result(item.path))
+
+    def finish(self, item: Input, scanned: Scanned | None) -> Outcome:
+        result, target = read_result(item.path), self.target(item)
+        if "json" in self.formats and not (target.exists() and result_json(read_result(target)) == result_json(result)):
+            require(
+                not target.exists() or not read_result(target).corrected,
+                f"{target}: holds other corrections; move it, or name another output",
+            )
+            write_result(target, result)
+        self.exporter.export(item.name, result, _shard_path(item, scanned))
+        return Outcome(item.name, item.path, "done", self.output, ", ".join(self.formats))

@@ -1,0 +1,27 @@
+"""What became of each input of a command."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from scenessl.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    input: Path
+    status: Literal["done", "partial", "skipped", "failed"]
+    """`partial` is a damaged input whose readable part was kept; `skipped` was already done."""
+    output: Path | None
+    message: str
+
+
+class BatchError(InputError):
+    """Some inputs failed. It is raised once all the others are done."""
+
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        failed = [outcome for outcome in outcomes if outcome.status == "failed"]
+        more = f" (and {len(failed) - 1} more of the {len(outcomes)} inputs failed)" if len(failed) > 1 else ""
+        super().__init__(failed[0].message + more)
+        self.outcomes = outcomes
