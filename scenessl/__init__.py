@@ -1,1 +1,43 @@
 """Learn and use the structure of films."""
+
+from scenessl.api.demonstration import demo
+from scenessl.api.evaluation import evaluate
+from scenessl.api.library import index, open_index, search
+from scenessl.api.trainers import Trained, finetune, pretrain
+from scenessl.api.videos import embed, export, ingest, segment, shots
+from scenessl.batch.options import Decoding
+from scenessl.core.errors import InputError, MismatchError, SceneSSLError, TrainingError
+from scenessl.core.hits import Hit
+from scenessl.core.outcomes import BatchError, Outcome
+from scenessl.pretraining.config import PretrainConfig
+from scenessl.scenes.config import FinetuneConfig
+from scenessl.store.features import read_features
+from scenessl.store.results import read_result
+
+__all__ = [
+    "BatchError",
+    "Decoding",
+    "FinetuneConfig",
+    "Hit",
+    "InputError",
+    "MismatchError",
+    "Outcome",
+    "PretrainConfig",
+    "SceneSSLError",
+    "Trained",
+    "TrainingError",
+    "demo",
+    "embed",
+    "evaluate",
+    "export",
+    "finetune",
+    "index",
+    "ingest",
+    "open_index",
+    "pretrain",
+    "read_features",
+    "read_result",
+    "search",
+    "segment",
+    "shots",
+]

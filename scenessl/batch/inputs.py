@@ -1,19 +1,18 @@
 """Finding a command's inputs, and giving each a name of its own."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from scenessl.core.errors import InputError, SceneSSLError, require
-from scenessl.core.files import PathLike, digest, existing, signature, visible
+from scenessl.core.files import Paths, as_list, digest, existing, signature, visible
 from scenessl.core.timeline import Source
 from scenessl.datasets.movienet import Film, find_films
 from scenessl.store import frames
 from scenessl.store.features import read_origin
 
-Kind = Literal["video", "film", "shard", "features", "result"]
-Paths = PathLike | Sequence[PathLike]
+Kind = Literal["video", "film", "shard", "features", "result", "shots"]
 
 # What a folder is searched for, in order of preference. A file that is named outright may have any extension.
 _SUFFIXES: list[tuple[Kind, str]] = [
@@ -23,8 +22,16 @@ _SUFFIXES: list[tuple[Kind, str]] = [
     ("features", ".npz .npy"),
     ("result", ".json"),
     ("features", ".txt .csv .tsv"),
+    ("shots", ".txt .csv .tsv"),
 ]  # fmt: skip
-_NOUNS = {"video": "videos", "film": "MovieNet films", "shard": "stores", "features": "features", "result": "results"}
+_NOUNS = {
+    "video": "videos",
+    "film": "MovieNet films",
+    "shard": "stores",
+    "features": "features",
+    "result": "results",
+    "shots": "shot lists",
+}
 CLIPS = ".clips"
 
 
@@ -47,7 +54,7 @@ class Input:
 def find_inputs(paths: Paths, kinds: Collection[Kind]) -> list[Input]:
     wanted = " or ".join(_NOUNS[kind] for kind in kinds)
     found: dict[Path, Input] = {}
-    for path in map(existing, [paths] if isinstance(paths, str | Path) else paths):
+    for path in map(existing, as_list(paths)):
         inputs = _under(path, kinds)
         require(inputs, f"{path}: holds no {wanted}" if path.is_dir() else f"{path}: is not one of the {wanted} needed")
         for item in inputs:
@@ -60,8 +67,8 @@ def _under(path: Path, kinds: Collection[Kind]) -> list[Input]:
     if "film" in kinds and not frames.FrameStore.is_store(path) and (films := find_films(path)):
         return [Input("film", film.keyframes, film.name, film) for film in films]
     if not path.is_dir():
-        kind = next((kind for kind, suffixes in _SUFFIXES if path.suffix.lower() in suffixes.split()), "video")
-        return [Input(kind, path, path.stem)] if kind in kinds else []
+        known = [kind for kind, suffixes in _SUFFIXES if path.suffix.lower() in suffixes.split()]
+        return [Input(kind, path, path.stem) for kind in known or ["video"] if kind in kinds][:1]  # type: ignore[arg-type]
     # Clips that an earlier run cut are not new films.
     files = [file for file in visible(path, "**/*") if file.parent == path or file.parent.suffix != CLIPS]
     for kind, suffixes in _SUFFIXES:

@@ -50,6 +50,9 @@ class Stage(ABC):
     @abstractmethod
     def finish(self, item: Input, scanned: Scanned | None) -> Outcome: ...
 
+    def begin(self) -> None:  # noqa: B027
+        """Called once the output folder is held."""
+
     def prepare(self) -> None:  # noqa: B027
         """Loads what `finish` needs, while the first videos decode. A failure here stops the whole batch."""
 
@@ -113,9 +116,13 @@ class Stage(ABC):
             return self.owner(target) if os.path.isfile(target) else None  # noqa: PTH113
 
         with self._holding_output():
+            self.begin()
             inputs = name_uniquely(inputs, owner)[self.rank :: self._world]
             count = max(min(self.decoding.jobs or min(cores(), 8), len(inputs)), 1)
-            with Workers(count, self.decoding.timeout) as workers, progress("inputs", len(inputs), not self._alone) as report:
+            with (
+                Workers(count, self.decoding.timeout) as workers,
+                progress("inputs", len(inputs), not self._alone) as report,
+            ):
                 outcomes = {}
                 for item, outcome in self._outcomes(inputs, workers, count):
                     outcomes[item] = outcome

@@ -31,6 +31,17 @@ def _shard_path(item: Input, scanned: Scanned | None) -> Path | None:
 class Ingest(Stage):
     suffix = frames.SUFFIX
 
+    def __init__(self, output: PathLike, decoding: Decoding, splits: list[dict[str, list[str]]]) -> None:
+        super().__init__(output, decoding)
+        self.splits = splits
+
+    def begin(self) -> None:
+        # The splits go in first, so that a store left half made cannot train on test films.
+        if self.rank == 0:
+            store = frames.FrameStore.create(self.output)
+            for splits in self.splits:
+                store.add_splits(splits)
+
     def owner(self, target: Path) -> Source:
         return frames.Shard(target).source
 
@@ -69,13 +80,14 @@ class Embed(Stage):
     def plan(self, item: Input) -> Job | Outcome | None:
         if self.target(item).exists():
             origin = self._origin(self.target(item))
-            if (origin.settings, origin.space) == (self.provenance(item), self.models.space):
+            if (origin.settings, origin.space.fingerprint) == (self.provenance(item), self.models.space.fingerprint):
                 return self.skipped(item, origin.source)
         return self.job(item, self.scratch(item))
 
     def finish(self, item: Input, scanned: Scanned | None) -> Outcome:
         features = self.models.embed(frames.Shard(_shard_path(item, scanned) or item.path))
-        write_features(self.target(item), features, self.provenance(item))
+        shard = str(item.path.absolute()) if item.kind == "shard" else None
+        write_features(self.target(item), features, self.provenance(item), shard)
         return self.outcome(item, features.timeline, warning=scanned and scanned.warning)
 
 

@@ -1,5 +1,6 @@
 """One vector per unit of a video."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,3 +46,19 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1, as float32. Rows of zeros stay zero."""
     vectors = np.asarray(vectors, np.float32)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+class Whitener:
+    """Centres unit vectors on a library's mean, and damps its strongest directions: fully at a `power` of 1."""
+
+    def __init__(self, films: Iterable[np.ndarray], power: float) -> None:
+        count, total, products = 0, np.zeros(1), np.zeros(1)
+        for points in (unit_length(vectors).astype(np.float64) for vectors in films):
+            count, total, products = count + len(points), total + points.sum(axis=0), products + points.T @ points
+        self.mean = total / count
+        variances, directions = np.linalg.eigh(products / count - np.outer(self.mean, self.mean))
+        # Adding the mean variance keeps the weakest directions, which are noise, from being raised.
+        self.matrix = directions * (variances.clip(0) + variances.mean() + 1e-12) ** (-power / 2)
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        return (unit_length(vectors) - self.mean) @ self.matrix

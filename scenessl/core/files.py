@@ -4,14 +4,21 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from scenessl.core.errors import InputError, require
 
 PathLike = str | Path
+Paths = PathLike | Sequence[PathLike]
+Item = TypeVar("Item")
+
+
+def as_list(values: Item | Sequence[Item]) -> list[Item]:
+    """One name or path, or several, as a list."""
+    return [values] if isinstance(values, str | Path) else list(values)  # type: ignore[list-item, arg-type]
 
 
 @contextmanager

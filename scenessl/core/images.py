@@ -1,5 +1,7 @@
 """JPEG coding and resizing. Images are `[h, w, 3]` uint8 RGB."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
@@ -15,6 +17,14 @@ def decode_jpeg(jpeg: bytes, origin: object = "a keyframe") -> np.ndarray:
     image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
     if image is None:
         raise InputError(f"{origin}: holds an image that cannot be decoded")
+    return image
+
+
+def read_image(path: Path) -> np.ndarray:
+    """A picture in any common format, turned as its EXIF tag says."""
+    image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB) if path.stat().st_size else None
+    if image is None:
+        raise InputError(f"{path}: is not a picture in a known format")
     return image
 
 

@@ -1,5 +1,6 @@
 """A video's units in frames and seconds. Every range is half-open and counts from 0."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
 from typing import Any, Self
@@ -112,3 +113,11 @@ def clock_text(seconds: float) -> str:
     """Seconds as `HH:MM:SS.mmm`."""
     whole, milliseconds = divmod(round(seconds * 1000), 1000)
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}.{milliseconds:03}"
+
+
+def clock_seconds(text: str) -> float | None:
+    """The seconds in `83.5`, `1:23.5` or `0:01:23,5`; None for any other text."""
+    if not (clock := re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?)", text)):
+        return None
+    hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in clock.groups())
+    return 3600 * hours + 60 * minutes + seconds

@@ -13,13 +13,11 @@ from scenessl.core.files import read_json
 from scenessl.core.labels import UNKNOWN
 from scenessl.core.tables import Table, read_table
 from scenessl.core.timecode import Timecode
-from scenessl.core.timeline import Timeline
+from scenessl.core.timeline import Timeline, clock_seconds
 from scenessl.datasets.shot_lists import frame_ranges
 from scenessl.store.results import read_result
 
 Annotation = Callable[[Timeline], np.ndarray]
-
-_CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?)")
 
 
 def by_cut(origin: object, shots: np.ndarray, values: np.ndarray, timeline: Timeline) -> np.ndarray:
@@ -73,9 +71,8 @@ def _typed_times(table: Table, column: int, timeline: Timeline) -> np.ndarray:
     source, starts = timeline.source, []
     for row, cells in enumerate(table.rows):
         text = cells[column] if column < len(cells) else ""
-        if clock := _CLOCK.fullmatch(text):
-            hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in clock.groups())
-            starts.append(3600 * hours + 60 * minutes + seconds)
+        if (seconds := clock_seconds(text)) is not None:
+            starts.append(seconds)
         elif re.fullmatch(r"(\d\d[:;]){3}\d\d", text) and source.rate:
             if (frames := Timecode.of(source).frames_to(text)) < 0:
                 raise table.error(row, f"{text} is before the film's first timecode, {source.timecode}")
@@ -90,7 +87,9 @@ def _typed_times(table: Table, column: int, timeline: Timeline) -> np.ndarray:
 def _from_table(table: Table) -> Annotation:
     path, width = table.path, len(table.rows[0])
     clocked = next((place for place, cell in enumerate(table.rows[-1]) if re.fullmatch(r"\d+:\d[\d:;.,]*", cell)), None)
-    named = table.find("start time seconds", "start time", "start seconds", "scene start", "time", "seconds", "timecode")
+    named = table.find(
+        "start time seconds", "start time", "start seconds", "scene start", "time", "seconds", "timecode"
+    )
     # Two columns of whole numbers under "start" and "end" are OVSD's frames; any other "start" is a time.
     ranges = width == 2 and table.find("end") is not None and all(cell.isdigit() for row in table.rows for cell in row)
     if (column := named if named is not None or ranges else table.find("start", "starts")) is not None:

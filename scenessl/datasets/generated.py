@@ -29,7 +29,14 @@ _MOTIFS: list[Callable[[np.ndarray, np.ndarray], np.ndarray]] = [
     lambda x, y: abs(x) + abs(y) < 0.47,  # diamonds
 ]
 # Each set-up's zoom, and which of the scene's two people it shows.
-_SETUPS = {"wide": (1.0, (0, 1)), "a": (1.6, (0,)), "b": (1.6, (1,)), "close a": (2.4, (0,)), "close b": (2.4, (1,)), "insert": (2.0, ())}
+_SETUPS = {
+    "wide": (1.0, (0, 1)),
+    "a": (1.6, (0,)),
+    "b": (1.6, (1,)),
+    "close a": (2.4, (0,)),
+    "close b": (2.4, (1,)),
+    "insert": (2.0, ()),
+}
 Colour = tuple[float, float, float]
 
 
@@ -98,11 +105,15 @@ def _tile(motif: int, size: int) -> np.ndarray:
     return cv2.resize(_MOTIFS[motif](x, y).astype(np.uint8) * 255, (size, size), interpolation=cv2.INTER_AREA)
 
 
-def _surface(motif: int, colour: np.ndarray, ink: float, period: float, at: tuple[float, float], size: tuple[int, int]) -> np.ndarray:
+def _surface(
+    motif: int, colour: np.ndarray, ink: float, period: float, at: tuple[float, float], size: tuple[int, int]
+) -> np.ndarray:
     tile = _tile(motif, round(period))
     scale = len(tile) / period
     placing = np.array([[scale, 0, at[0] * scale], [0, scale, at[1] * scale]])
-    pattern = cv2.warpAffine(tile, placing, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_WRAP)
+    pattern = cv2.warpAffine(
+        tile, placing, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_WRAP
+    )
     shades = np.linspace(colour, colour * ink, 256).clip(0, 255).astype(np.uint8)
     return cv2.LUT(cv2.merge([pattern] * 3), shades[None])
 
@@ -117,7 +128,9 @@ def draw(shot: Shot, time: float, lines: int) -> np.ndarray:
     if (horizon := round(lines / 2 + unit * 0.3 - at[1])) < lines:
         image[horizon:] = _surface(shot.floor, wall * 0.55, 0.7, unit / 7, at, (width, lines - horizon))
 
-    def oval(colour: np.ndarray, x: float, y: float, across: float, down: float, arc: tuple[int, int] = (0, 360)) -> None:
+    def oval(
+        colour: np.ndarray, x: float, y: float, across: float, down: float, arc: tuple[int, int] = (0, 360)
+    ) -> None:
         centre, axes = (round(16 * x), round(16 * y)), (round(16 * across * unit), round(16 * down * unit))
         cv2.ellipse(image, centre, axes, 0, *arc, (light * colour).clip(0, 255).tolist(), -1, cv2.LINE_AA, 4)
 
@@ -127,7 +140,14 @@ def draw(shot: Shot, time: float, lines: int) -> np.ndarray:
         coat, dark = np.array(person.coat), np.full(3, 0.1)
         oval(coat, x, y + 0.42 * unit, 0.14, 0.33, (180, 360))
         oval(np.array(person.skin), x, y, 0.085, 0.1)
-        oval(coat * 0.6, x, y - 0.05 * unit, (0.09, 0.15, 0.06, 0.1)[person.hat], (0.06, 0.05, 0.14, 0.1)[person.hat], (180, 360))
+        oval(
+            coat * 0.6,
+            x,
+            y - 0.05 * unit,
+            (0.09, 0.15, 0.06, 0.1)[person.hat],
+            (0.06, 0.05, 0.14, 0.1)[person.hat],
+            (180, 360),
+        )
         for eye in (-0.03, 0.03):
             oval(dark, x + (eye - 0.02 * np.sign(side)) * unit, y - 0.01 * unit, 0.01, 0.012)
         oval(dark, x - 0.02 * np.sign(side) * unit, y + 0.05 * unit, 0.025, 0.005 + 0.008 * abs(np.sin(9 * time)))

@@ -103,7 +103,9 @@ class SceneLabels:
             raise InputError(f"{self.path}: has no split '{split}'; its splits are: {', '.join(self.splits) or 'none'}")
         chosen = [name for name in labelled if name in self.splits[split]]
         if absent := [name for name in self.splits[split] if name not in chosen and self._annotations(name)]:
-            log.warning("%d labelled films of the %s split are not among the inputs, such as %s", len(absent), split, absent[0])
+            log.warning(
+                "%d labelled films of the %s split are not among the inputs, such as %s", len(absent), split, absent[0]
+            )
         return chosen
 
     def published(self, name: str) -> Timeline | None:

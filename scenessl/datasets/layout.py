@@ -36,14 +36,18 @@ def kind_of(path: Path) -> str:
     return found[1].removesuffix("s") if found else ""
 
 
+def video_name(path: Path) -> str:
+    """A file's name without such a word."""
+    return _KIND.sub("", path.stem.casefold())
+
+
 def by_video(paths: list[Path]) -> dict[str, list[Path]]:
     """Files under the key of the video that they describe: their name, with and without a word such as `_scenes`."""
     found: dict[str, list[Path]] = {}
     for path in paths:
-        bare = _KIND.sub("", path.stem.casefold())
         # The word may come with its maker, as in `film.ovsd_scenes.txt`.
         makerless = re.sub(r"\.[a-z]+_(scenes|shots|cuts)$", "", path.stem.casefold())
-        for key in set(map(name_key, (path.stem, bare, makerless))):
+        for key in set(map(name_key, (path.stem, video_name(path), makerless))):
             found.setdefault(key, []).append(path)
     return found
 

@@ -96,7 +96,9 @@ def ingest_film(film: Film, shard: Path, settings: str) -> str | None:
     """
     with reading(film.keyframes, "a film's keyframes"), _open_keyframes(film.keyframes) as readers:
         # A file of no bytes, or one cut short, is as good as missing.
-        whole = {key for key, read in readers.items() if (jpeg := read())[:2] == b"\xff\xd8" and b"\xff\xd9" in jpeg[-64:]}
+        whole = {
+            key for key, read in readers.items() if (jpeg := read())[:2] == b"\xff\xd8" and b"\xff\xd9" in jpeg[-64:]
+        }
         require(whole, f"{film.keyframes}: holds no whole keyframe named like shot_0000_img_0.jpg")
         pictured = np.unique([shot for shot, _ in whole])
         timeline = Timeline(int(pictured[-1]) + 1)

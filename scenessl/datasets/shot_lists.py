@@ -64,7 +64,9 @@ class ShotLists:
     def __init__(self, path: PathLike, among_labels: bool = False) -> None:
         """`among_labels` looks in or beside a set of labels, where a file must say by its name that it lists shots."""
         self.path = existing(path)
-        places = [folder for folder in folders(self.path) if folder.name.lower() in _FOLDERS] if self.path.is_dir() else []
+        places = (
+            [folder for folder in folders(self.path) if folder.name.lower() in _FOLDERS] if self.path.is_dir() else []
+        )
         files = [visible(place) for place in places]
         if among_labels:
             self.path = self.path if self.path.is_dir() else self.path.parent
@@ -80,5 +82,7 @@ class ShotLists:
         files = next((place[name_key(name)] for place in self._places if name_key(name) in place), [])
         files = [file for file in files if kind_of(file) in ("shot", "cut")] or files
         files = [file for file in files if file.suffix == ".json"] or files  # a result, rather than its exports
-        require(len(files) < 2, f"{self.path}: {' and '.join(file.name for file in files)} could each list {name}'s shots")
+        require(
+            len(files) < 2, f"{self.path}: {' and '.join(file.name for file in files)} could each list {name}'s shots"
+        )
         return files[0] if files else None

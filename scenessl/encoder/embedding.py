@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from scenessl.compute.hardware import autocast, compute_dtype, default_device
-from scenessl.core.errors import require
+from scenessl.core.errors import InputError, require
 from scenessl.core.images import decode_jpeg, resize
 from scenessl.core.machine import cores, keep_freed_memory
 from scenessl.core.progress import Report
 from scenessl.encoder.network import Card, Encoder
+from scenessl.encoder.siglip import EXAMPLE, Siglip
 from scenessl.store.frames import Shard
 
 # Pixels in a batch. On a processor, activations that stay in its cache beat larger batches.
@@ -50,6 +51,20 @@ class Embedder:
         vectors = torch.cat(parts).cpu().numpy()
         require(np.isfinite(vectors).all(), f"{self.encoder.name}: gives NaN or infinity; try --precision fp32")
         return vectors
+
+    def still(self, image: np.ndarray, frames: int) -> np.ndarray:
+        """The vector of a shot in which nothing moves."""
+        frames = frames if self.encoder.card.fusion == "stack" else 1
+        return self.run([np.stack([frame_for(self.encoder.card, image)] * frames)[None]])[0]
+
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        backbone = self.encoder.backbone
+        if not isinstance(backbone, Siglip):
+            raise InputError(
+                f"{self.encoder.name}: has no text tower. To search by words, run "
+                f"'scenessl embed INPUT --encoder {EXAMPLE} --output FEATURES' and index those features"
+            )
+        return backbone.texts(texts).float().numpy()
 
     def shard(self, shard: Shard, report: Report = lambda done: None, shots: range | None = None) -> np.ndarray:
         """A vector for each of `shots`, or for every shot."""

@@ -14,6 +14,7 @@ from scenessl.core.errors import InputError, first_line, require
 from scenessl.core.features import Space
 from scenessl.core.files import PathLike
 from scenessl.encoder.config import EncoderConfig
+from scenessl.encoder.siglip import Siglip, is_siglip
 from scenessl.store.frames import KEYFRAMES
 
 
@@ -54,7 +55,9 @@ class Encoder(nn.Module):
     def forward(self, shots: Tensor) -> Tensor:
         """`[batch, frame, h, w, 3]` uint8 to `[batch, dim]`."""
         stacked = self.card.fusion == "stack"
-        pixels = rearrange(shots, "batch frame h w c -> " + ("batch h w (frame c)" if stacked else "(batch frame) h w c"))
+        pixels = rearrange(
+            shots, "batch frame h w c -> " + ("batch h w (frame c)" if stacked else "(batch frame) h w c")
+        )
         # Permuting without a copy leaves the memory channels-last.
         vectors = self.backbone(torch.addcmul(self.shift, pixels, self.scale).permute(0, 3, 1, 2))
         return reduce(vectors.float(), "(batch frame) dim -> batch dim", "mean", batch=len(shots))
@@ -124,5 +127,8 @@ def _read_encoder(path: Path) -> Encoder:
 
 
 def load_encoder(name: PathLike) -> Encoder:
-    """The encoder in a RUN folder, or a pretrained timm model that averages its vectors for a shot's keyframes."""
-    return build_encoder(EncoderConfig(str(name), fusion="pool"))
+    """The encoder in a RUN folder, or a pretrained timm or SigLIP model that averages its vectors for a shot's keyframes."""
+    if is_siglip(name := str(name)):
+        backbone = Siglip(name := str(Path(name).absolute()) if Path(name).exists() else name)
+        return Encoder(backbone, Card("siglip", {}, "pool", backbone.size, "whole", [0.5] * 3, [0.5] * 3), name)
+    return build_encoder(EncoderConfig(name, fusion="pool"))

@@ -36,7 +36,9 @@ def _edit_points(result: Result) -> tuple[Timecode, list[tuple[int, int]]]:
     if source.rate is None:
         raise InputError("this format needs a frame rate, and none is known")
     rate = float(source.rate)
-    points = [(round((start - source.offset) * rate), round((end - source.offset) * rate)) for start, end in _chapters(result)]
+    points = [
+        (round((start - source.offset) * rate), round((end - source.offset) * rate)) for start, end in _chapters(result)
+    ]
     return Timecode.of(source), [(start, end) for start, end in points if end > start]
 
 
@@ -74,7 +76,11 @@ def to_edl(result: Result) -> str:
     name = video_name(result)
     lines = [f"TITLE: {name or 'scenes'}", f"FCM: {'DROP' if source.drop_frame else 'NON-DROP'} FRAME"]
     for number, (start, end) in enumerate(points):
-        times = [source.label(start), source.label(end), *(record.label(frame - points[0][0]) for frame in (start, end))]
+        times = [
+            source.label(start),
+            source.label(end),
+            *(record.label(frame - points[0][0]) for frame in (start, end)),
+        ]
         lines += ["", f"{number + 1:03}  AX       V     C        {' '.join(times)}"]
         lines += [f"* FROM CLIP NAME: {name or _title(result, number)}", f"* COMMENT: {_title(result, number)}"]
     return "\n".join(lines) + "\n"
@@ -87,7 +93,9 @@ def to_otio(result: Result) -> str:
     path = Path(result.timeline.source.path or "")
 
     def frames(start: int, end: int) -> object:
-        times = (otio.opentime.RationalTime(count, float(timecode.rate)) for count in (timecode.first + start, end - start))
+        times = (
+            otio.opentime.RationalTime(count, float(timecode.rate)) for count in (timecode.first + start, end - start)
+        )
         return otio.opentime.TimeRange(*times)
 
     name = video_name(result).encode("utf-8", "replace").decode()

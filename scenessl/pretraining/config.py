@@ -53,7 +53,10 @@ class PositivesConfig:
     scope: Literal["process", "all"] = "process"
 
     def __post_init__(self) -> None:
-        require(self.window > 0 and (self.clusters is None or self.clusters > 0), "positives.window and clusters must be above 0")
+        require(
+            self.window > 0 and (self.clusters is None or self.clusters > 0),
+            "positives.window and clusters must be above 0",
+        )
         require(0 <= self.own_weight <= 1, "positives.own_weight must be from 0 to 1")
 
 

@@ -54,7 +54,9 @@ class Follower(nn.Module):
     def begin(self, leader: nn.Module, shots: Tensor) -> None:
         """Gives layers that have no statistics yet those of the first batch; the average would take long to."""
         fresh = [
-            layer for layer in leader.modules() if isinstance(layer, _BatchNorm) and (layer.running_var == 1).all()  # type: ignore[union-attr]
+            layer
+            for layer in leader.modules()
+            if isinstance(layer, _BatchNorm) and (layer.running_var == 1).all()  # type: ignore[union-attr]
         ]
         if fresh:
             momenta = [layer.momentum for layer in fresh]

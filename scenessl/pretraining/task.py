@@ -2,18 +2,24 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from scenessl.core.files import write_json
+from scenessl.core.files import PathLike, write_json
 from scenessl.core.progress import log
+from scenessl.datasets.labels import SceneLabels
 from scenessl.encoder.embedding import Embedder
-from scenessl.encoder.network import Encoder
+from scenessl.encoder.network import Encoder, build_encoder
+from scenessl.pretraining.clips import Clips
 from scenessl.pretraining.config import PretrainConfig
-from scenessl.pretraining.monitor import FIGURES, Probe, measure, verdict
+from scenessl.pretraining.monitor import FIGURES, Probe, choose_probes, measure, verdict
 from scenessl.pretraining.objectives import OBJECTIVES
 from scenessl.pretraining.positives import Pairs, choose_pairs
+from scenessl.store.frames import FrameStore
+from scenessl.training.loop import fit, seeded
+from scenessl.training.run import Run
 from scenessl.training.task import Batch, Task
 
 
@@ -45,7 +51,9 @@ class Pretraining(Task):
             figures["projection_spread"] = queries.var(dim=0).sum().sqrt()
             figures["clusters"] = sizes.reciprocal().sum()
             figures["largest_cluster"] = sizes.max()
-            figures["partner_nearby"] = ((pairs.shots[pairs.partner] - batch["shot"]).abs() < self.config.clip_length).float().mean()
+            figures["partner_nearby"] = (
+                ((pairs.shots[pairs.partner] - batch["shot"]).abs() < self.config.clip_length).float().mean()
+            )
             return pairs
 
         return {"loss": self.objective(batch["query"], batch["key"], choose)} | figures
@@ -58,9 +66,11 @@ class Pretraining(Task):
         self.watched[min(step, 1)] = torch.tensor([figures.get(name, math.nan) for name in FIGURES])
         return figures
 
-    def summary(self) -> dict[str, object]:
+    def summary(self) -> dict[str, Any]:
         known = self.watched.isfinite().all(dim=0).tolist()
-        start, end = ({name: value for name, value, both in zip(FIGURES, row, known) if both} for row in self.watched.tolist())
+        start, end = (
+            {name: value for name, value, both in zip(FIGURES, row, known) if both} for row in self.watched.tolist()
+        )
         return {"start": start, "end": end, "warning": verdict(start, end)}
 
     def export(self, run: Path) -> None:
@@ -69,3 +79,15 @@ class Pretraining(Task):
         self.encoder.save(run / "encoder.safetensors")
         if summary["warning"]:
             log.warning("%s: %s", run, summary["warning"])
+
+
+def train_encoder(
+    store: FrameStore, labels: SceneLabels | None, config: PretrainConfig, output: PathLike | None
+) -> tuple[Path, dict[str, Any]]:
+    shards, probes = store.shards(config.split), choose_probes(store, config.split, labels)
+    with seeded(config.seed):
+        encoder = build_encoder(config.encoder)
+    clips = Clips(shards, config, encoder.card.size)
+    run = Run(output, "pretrain", config, clips.fingerprint)
+    task = fit(lambda: Pretraining(encoder, config, clips.samples, probes), clips, run)
+    return run.folder, task.summary()

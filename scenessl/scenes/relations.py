@@ -39,7 +39,9 @@ def similarities(vectors: np.ndarray, whitening: float) -> np.ndarray:
         later = rows + np.arange(1, BAND + 1)
         inside, later = later < count, np.minimum(later, count - 1)
         cosines = np.take_along_axis(points[rows[:, 0]] @ points[first : later.max() + 1].T, later - first, axis=1)
-        band[rows[:, 0]] = inside * ((cosines - mean[rows]) / spread[rows] + (cosines - mean[later]) / spread[later]) / 2
+        band[rows[:, 0]] = (
+            inside * ((cosines - mean[rows]) / spread[rows] + (cosines - mean[later]) / spread[later]) / 2
+        )
     return band
 
 

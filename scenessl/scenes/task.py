@@ -1,6 +1,7 @@
 """Training a boundary head, as a task for the training loop."""
 
 import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from scenessl.core.files import write_json
+from scenessl.core.errors import require
+from scenessl.core.files import PathLike, digest, signature, write_json
 from scenessl.core.labels import BOUNDARY, UNKNOWN
+from scenessl.core.progress import log, progress
+from scenessl.datasets.labels import SceneLabels
 from scenessl.metrics.counts import rates
 from scenessl.metrics.scenes import Case, best_threshold, mean_average_precision
 from scenessl.scenes.config import FinetuneConfig
-from scenessl.scenes.heads import Head
-from scenessl.scenes.windows import Film
+from scenessl.scenes.heads import HEADS, Head
+from scenessl.scenes.label_free import label_free_scores
+from scenessl.scenes.windows import Film, Windows, hold_out
+from scenessl.store.features import read_alike
+from scenessl.training.loop import fit, seeded
+from scenessl.training.run import Run
 from scenessl.training.task import Batch, Task
 
 
@@ -63,10 +71,44 @@ class Finetuning(Task):
             "threshold": float(self.best.threshold),
             "validation_ap": ap,
             "label_free_ap": label_free,
-            "protocol": "AP per video on the validation data, averaged",
+            "protocol": dict.fromkeys(["validation_ap", "label_free_ap"], "mean over videos, on the validation data"),
             "validation": [film.name for film in self.validation],
         }
 
     def export(self, run: Path) -> None:
-        write_json(run / "summary.json", self.summary())
+        write_json(run / "summary.json", summary := self.summary())
+        if summary["validation_ap"] < summary["label_free_ap"] - 0.005:
+            log.warning("%s: on the validation data this head does worse than segmenting with no head at all", run)
         self.best.save(run / "head.safetensors")
+
+
+def train_head(
+    paths: dict[str, Path], labels: SceneLabels, config: FinetuneConfig, output: PathLike | None
+) -> tuple[Path, dict[str, Any]]:
+    """Trains on every labelled film that is in no validation or test split."""
+    tests = labels.splits.get("test", [])
+    names = [name for name in labels.select(paths) if name not in tests]
+    require(names, f"{labels.path}: every labelled input is in the test split")
+    head, films = None, []
+    with progress("reading", len(names)) as report:
+        for name, features in zip(names, read_alike(paths[name] for name in names)):
+            with seeded(config.seed):
+                head = head or HEADS[config.head.name](config.head, features.space)
+            own = labels.read(name, features.timeline)
+            features = replace(features, timeline=labels.timed(name, features.timeline))
+            films.append(Film(name, head.inputs(features), own, label_free_scores(features)))
+            report(len(films))
+    assert head
+    validation = [film for film in films if film.name in labels.splits.get("val", [])]
+    training = [film for film in films if film not in validation]
+    if not validation:
+        training, validation = hold_out(films, config.seed)
+    for part, use in ((training, "train"), (validation, "validate")):
+        require(
+            any((film.labels == BOUNDARY).any() for film in part),
+            f"{labels.path}: leaves no scene boundary to {use} on; label more scenes",
+        )
+    content = [(signature(paths[film.name]), film.labels.tolist()) for film in (*training, *validation)]
+    windows = Windows(training, head, config.scene_shuffling, digest(content, len(training)))
+    run = Run(output, "finetune", config, windows.fingerprint)
+    return run.folder, fit(lambda: Finetuning(head, config, validation), windows, run).summary()

@@ -1,6 +1,7 @@
 """Feature files: our `NAME.npz`, and the `.npz`, `.npy` and text matrices of other tools."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -22,11 +23,13 @@ class Origin:
     space: Space
     source: Source
     settings: str
+    shard: str | None
+    """Where the keyframes are, if they came from a store."""
 
 
-def write_features(path: Path, features: Features, settings: str) -> None:
+def write_features(path: Path, features: Features, settings: str, shard: str | None = None) -> None:
     timeline = features.timeline
-    origin = {"format": FORMAT} | asdict(Origin(features.space, timeline.source, settings))
+    origin = {"format": FORMAT} | asdict(Origin(features.space, timeline.source, settings, shard))
     rate = timeline.source.rate
     arrays = {
         "features": features.vectors,
@@ -46,7 +49,7 @@ def read_origin(path: Path) -> Origin | None:
             return None
         origin = json.loads(str(arrays["origin"]))
         check_format(path, origin["format"], FORMAT)
-        return Origin(Space(**origin["space"]), Source(**origin["source"]), origin["settings"])
+        return Origin(Space(**origin["space"]), Source(**origin["source"]), origin["settings"], origin["shard"])
 
 
 def read_features(path: PathLike) -> Features:
@@ -77,3 +80,13 @@ def read_features(path: PathLike) -> Features:
             timeline = replace(timeline, source=replace(timeline.source, path=str(path.absolute())))
         vectors = vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False)
         return Features(timeline, vectors, origin.space if origin else Space(vectors.shape[1]))
+
+
+def read_alike(paths: Iterable[Path]) -> Iterator[Features]:
+    """Reads files one at a time, and refuses any that comes from another encoder than the first."""
+    first = None
+    for path in paths:
+        features = read_features(path)
+        first = first or (features.space, path)
+        first[0].check(features.space, first[1], path)
+        yield features

@@ -5,10 +5,10 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -23,6 +23,16 @@ from scenessl.training.config import OptimizerConfig, TrainingConfig
 from scenessl.training.processes import average_statistics, start_accelerator
 from scenessl.training.run import Run
 from scenessl.training.task import Batch, Batches, Task
+
+AnyTask = TypeVar("AnyTask", bound=Task)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds torch for a block, and gives the caller's generator back afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
 
 
 @dataclass(frozen=True)
@@ -76,16 +86,15 @@ class _Parts(Dataset):
 class Trainer:
     """Takes optimiser steps. `fit` adds the logging and checkpoints around them."""
 
-    def __init__(self, build: Callable[[Plan], Task], data: Batches, config: TrainingConfig, **tracking: Any) -> None:
+    def __init__(self, build: Callable[[], Task], data: Batches, config: TrainingConfig, **tracking: Any) -> None:
         keep_freed_memory()
         self.config, self.data = config, data
         self.accelerator = start_accelerator(**tracking)
         self.device = self.accelerator.device
         self.dtype = compute_dtype(self.device, config.precision)
         self.plan = make_plan(config, data, self.accelerator.num_processes)
-        torch.manual_seed(config.seed)
         with autocast(self.device, self.dtype):  # so that a task can keep large buffers in the compute type
-            self.task = build(self.plan).to(self.device)
+            self.task = build().to(self.device)
         self.model = self.accelerator.prepare_model(self.task)
         if config.compile:
             for module in self.task.children():
@@ -154,20 +163,23 @@ class Trainer:
         return math.isfinite(loss) and bool(torch.stack(torch._foreach_norm(weights)).isfinite().all())
 
 
-def fit(build: Callable[[Plan], Task], data: Batches, run: Run) -> Task:
+def fit(build: Callable[[], AnyTask], data: Batches, run: Run) -> AnyTask:
     """Trains the task that `build` makes, going on from the run's checkpoint if it has one."""
     config = run.config
     tracking: dict[str, Any] = {}
     if config.tensorboard:
         require(importlib.util.find_spec("tensorboard"), "tensorboard is not installed; it is in the 'curves' extra")
         tracking = {"log_with": "tensorboard", "project_dir": str(run.folder)}
-    with torch.random.fork_rng(devices=[]), ExitStack() as stack:
+    with seeded(config.seed), ExitStack() as stack:
         trainer = Trainer(build, data, config, **tracking)
         accelerator = trainer.accelerator
         if accelerator.is_main_process:
             stack.enter_context(locked(run.folder))
         start = run.restore(trainer.task, trainer.optimizer, trainer.scaler)
-        if accelerator.num_processes > 1 and accelerator.gather(torch.tensor([start], device=trainer.device)).diff().any():
+        if (
+            accelerator.num_processes > 1
+            and accelerator.gather(torch.tensor([start], device=trainer.device)).diff().any()
+        ):
             raise TrainingError(f"{run.checkpoint}: not every machine has this file; copy it, or share the folder")
         accelerator.init_trackers("tensorboard")
         stack.callback(lambda: [tracker.finish() for tracker in accelerator.trackers])
@@ -178,7 +190,7 @@ def fit(build: Callable[[Plan], Task], data: Batches, run: Run) -> Task:
         if accelerator.is_main_process:
             trainer.task.export(run.folder)
         accelerator.wait_for_everyone()
-    return trainer.task
+    return cast(AnyTask, trainer.task)
 
 
 def _announce(trainer: Trainer, folder: Path, start: int) -> None:
@@ -215,7 +227,9 @@ def _train(trainer: Trainer, run: Run, start: int) -> None:
             figures = dict(zip(sums, means.tolist()))
             if not trainer.healthy(figures["loss"]):
                 kept = f"the checkpoint of step {saved} is kept" if saved else "nothing was saved"
-                raise TrainingError(f"{run.folder}: the loss is not finite by step {step}; {kept}. Lower optimizer.rate")
+                raise TrainingError(
+                    f"{run.folder}: the loss is not finite by step {step}; {kept}. Lower optimizer.rate"
+                )
             figures["rate"] = trainer.optimizer.param_groups[0]["lr"]
             figures["samples_per_second"] = plan.batch * (step - logged) / (time.perf_counter() - clock)
             figures |= trainer.validate(step) if validates else {}

@@ -56,7 +56,9 @@ class Run:
             scaler.load_state_dict(card["scaler"])
         return card["step"]
 
-    def save(self, step: int, task: torch.nn.Module, optimizer: torch.optim.Optimizer, scaler: torch.GradScaler) -> None:
+    def save(
+        self, step: int, task: torch.nn.Module, optimizer: torch.optim.Optimizer, scaler: torch.GradScaler
+    ) -> None:
         tensors = {f"task.{name}": tensor for name, tensor in task.state_dict().items()}
         for index, state in optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer.{index}.{key}": tensor for key, tensor in state.items()}

@@ -23,6 +23,11 @@ class Bars:
         return _margin(np.atleast_1d(self._columns)), _margin(np.atleast_1d(self._rows))
 
 
+def crop(image: np.ndarray, margins: tuple[float, float]) -> np.ndarray:
+    top, left = np.ceil(np.multiply(image.shape[:2], margins[::-1]) - 1e-6).astype(int)
+    return image[top : image.shape[0] - top, left : image.shape[1] - left]
+
+
 def _margin(counts: np.ndarray) -> float:
     peak = counts.max()
     # The picture is the lit run through the centre, which leaves out subtitles that sit in a bar.

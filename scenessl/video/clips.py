@@ -23,7 +23,9 @@ Finished = Callable[[Path, Path], None]
 
 
 class _Clip:
-    def __init__(self, path: Path, decoder: Decoder, first: av.VideoFrame, start: float, layout: str | None, finished: Finished) -> None:
+    def __init__(
+        self, path: Path, decoder: Decoder, first: av.VideoFrame, start: float, layout: str | None, finished: Finished
+    ) -> None:
         self.start, self.end = start, np.inf
         self._stack = ExitStack()
         temporary = self._stack.enter_context(atomic(path))
@@ -68,8 +70,12 @@ class _Clip:
         room = min((self.end - self.start) * _SAMPLE_RATE, place + samples.shape[1]) - self._samples
         if not self._sound or room < 1:
             return
-        samples = np.pad(samples[:, max(self._samples - place, 0) :], ((0, 0), (int(np.clip(place - self._samples, 0, room)), 0)))
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples[:, : round(room)]), "fltp", self._sound.layout.name)
+        samples = np.pad(
+            samples[:, max(self._samples - place, 0) :], ((0, 0), (int(np.clip(place - self._samples, 0, room)), 0))
+        )
+        frame = av.AudioFrame.from_ndarray(
+            np.ascontiguousarray(samples[:, : round(room)]), "fltp", self._sound.layout.name
+        )
         frame.sample_rate, frame.pts, frame.time_base = _SAMPLE_RATE, self._samples, Fraction(1, _SAMPLE_RATE)
         self._samples += frame.samples
         self._container.mux(self._sound.encode(frame))

@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from scenessl.core.images import decode_jpeg, encode_jpeg, resize
-from scenessl.video.bars import Bars
+from scenessl.video.bars import Bars, crop
 from scenessl.video.pictures import Pictures
 
 LINES = 240
@@ -70,9 +70,7 @@ class Keyframes:
         width = max(round(LINES * width * (1 - 2 * across) / (height * (1 - 2 * down))), 1)
 
         def cropped(jpeg: bytes) -> bytes:
-            image = decode_jpeg(jpeg)
-            top, left = np.ceil(np.multiply(image.shape[:2], (down, across))).astype(int)
-            return encode_jpeg(resize(image[top : image.shape[0] - top, left : image.shape[1] - left], width, LINES))
+            return encode_jpeg(resize(crop(decode_jpeg(jpeg), (across, down)), width, LINES))
 
         self._spool.seek(0)
         for lengths, lines in zip(self._lengths, self._lines):

@@ -1,0 +1,3 @@
+steps: 100
+head:
+  width: 0.25

@@ -1,0 +1,77 @@
+"""The whole chain on a few generated films."""
+
+from pathlib import Path
+from typing import Any
+
+from scenessl.api.evaluation import evaluate
+from scenessl.api.library import index, search
+from scenessl.api.trainers import finetune, pretrain
+from scenessl.api.videos import embed, ingest, segment
+from scenessl.core.files import PathLike, write_json, write_text
+from scenessl.core.progress import log, progress
+
+_SPLITS = {"train": range(6), "val": range(6, 7), "test": range(7, 9)}
+_FPS, _LINES, _SCENES = 8, 144, 9
+
+
+def _generate(folder: Path) -> None:
+    import numpy as np
+
+    from scenessl.datasets import generated
+    from scenessl.video.encode import write_video
+
+    splits = {split: [f"generated_{number}" for number in numbers] for split, numbers in _SPLITS.items()}
+    names = [name for names in splits.values() for name in names]
+    with progress("drawing films", len(names)) as report:
+        for seed, name in enumerate(names):
+            script = generated.write_script(seed, _SCENES, shots=(5, 10))
+            starts = np.cumsum([0, *generated.frame_counts(script, _FPS)])
+            opening = np.flatnonzero(np.diff([shot.scene for shot in script], prepend=-1))
+            write_text(folder / f"{name}.cuts.txt", "".join(f"{start}\n" for start in starts[1:-1]))
+            write_text(
+                folder / f"{name}.scenes.csv", "start\n" + "".join(f"{start / _FPS}\n" for start in starts[opening])
+            )
+            if not (video := folder / f"{name}.mp4").exists():
+                write_video(video, generated.frames(script, _FPS, _LINES), _FPS)
+            report(seed + 1)
+    write_json(folder / "split.json", splits)
+
+
+def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:
+    """Generate a few short films and run the whole chain on them, with no download.
+
+    Args:
+        output: The folder for the films and for everything that is made from them.
+        steps: Pretraining steps, for a quicker or a better encoder.
+    """
+    folder = Path(output)
+    films, store, features, scenes, library = (
+        folder / name for name in ("films", "store", "features", "scenes", "index")
+    )
+    log.info("1/6 generating films with known shots and scenes")
+    _generate(films)
+    log.info("2/6 finding shots and keyframes")
+    ingest(films, store)
+    log.info("3/6 pretraining an encoder from scratch, without labels")
+    encoder = pretrain(store, folder / "encoder", films, "demo", **({"steps": steps} if steps else {}))
+    embed(store, features, encoder.run)
+    log.info("4/6 training a boundary head")
+    head = finetune(features, films, folder / "head", "demo")
+    log.info("5/6 finding scenes")
+    segment(store, scenes, head=head.run, formats=["html", "csv", "vtt"])
+    log.info("6/6 indexing and searching")
+    index(features, output=library, scenes=scenes)
+    film = f"generated_{_SPLITS['test'][0]}"
+    hits = search(library, shot=f"{film}:3", top=3)
+    scores = evaluate("scenes", scenes, films, split="test")
+    return {
+        "data": "generated films; these figures say nothing of real ones",
+        "shot_f1": evaluate("shots", scenes, films)["f1"],
+        "same_scene_precision_at_start": encoder.summary["start"]["same_scene_precision"],
+        "same_scene_precision_pretrained": encoder.summary["end"]["same_scene_precision"],
+        "scene_ap_on_test_films": scores["ap"],
+        "scene_ap_by_chance": scores["chance"],
+        f"shots_like_{film}:3": [f"{hit.video}:{hit.shot}" for hit in hits],
+        "outputs": str(folder),
+        "report": str(scenes / f"{film}.html"),
+    }

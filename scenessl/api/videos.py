@@ -1,0 +1,131 @@
+"""From videos to shots, keyframes, features, scenes and exports.
+
+Each function works through all its inputs and returns what became of each. If any failed it raises `BatchError`,
+which holds the same list. Inputs that are already done are skipped, so an interrupted call can be made again.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from scenessl.batch.options import Decoding, Format
+from scenessl.core.errors import require
+from scenessl.core.files import PathLike, Paths, as_list
+from scenessl.core.outcomes import Outcome
+from scenessl.training.config import Precision
+
+
+def _checked(formats: Sequence[Format]) -> Sequence[Format]:
+    known = get_args(Format)
+    require(set(formats) <= set(known), f"formats must be a list of {', '.join(known)}, not {formats!r}")
+    return formats
+
+
+def shots(
+    inputs: Paths, output: PathLike, formats: Sequence[Format] = (), decoding: Decoding | None = None
+) -> list[Outcome]:
+    """Find the shots of videos.
+
+    Args:
+        inputs: Videos, or folders of them.
+        output: The folder for a NAME.json for each video.
+        formats: Other formats to write the shots in.
+    """
+    from scenessl.batch.inputs import find_inputs
+    from scenessl.batch.stages import Shots
+
+    return Shots(output, decoding or Decoding(), _checked(formats)).run(find_inputs(inputs, ["video"]))
+
+
+def segment(
+    inputs: Paths,
+    output: PathLike,
+    encoder: PathLike | None = None,
+    head: PathLike | None = None,
+    formats: Sequence[Format] | None = None,
+    scenes: int | None = None,
+    min_length: float = 0,
+    threshold: float | None = None,
+    precision: Precision = "auto",
+    decoding: Decoding | None = None,
+) -> list[Outcome]:
+    """Find the scenes of videos, with or without a trained head.
+
+    Args:
+        inputs: Videos, stores or feature files, or folders of them.
+        output: The folder for a NAME.json for each video.
+        encoder: A timm name or a RUN folder. By default the head's encoder, or else DINOv2-small.
+        head: The RUN folder of a trained head. Without one, no training is needed.
+        formats: What to write beside the JSON. By default the HTML report, unless every input is a feature file.
+        scenes: Make exactly this many scenes of each video.
+        min_length: Make no scene shorter than this many seconds.
+        threshold: The score above which a cut ends a scene. By default the method's own.
+        precision: `auto` embeds in 16 bits where the hardware has them.
+    """
+    from scenessl.batch.inputs import find_inputs
+    from scenessl.batch.models import Models
+    from scenessl.batch.stages import Segment
+
+    require(scenes is None or scenes > 0, f"scenes is {scenes}, but must be above 0")
+    require(min_length >= 0, f"min_length is {min_length}, but cannot be negative")
+    require(threshold is None or 0 <= threshold <= 1, f"threshold is {threshold}, but must be from 0 to 1")
+    require(scenes is None or threshold is None, "give either a number of scenes or a threshold")
+    found = find_inputs(inputs, ["video", "film", "shard", "features"])
+    embeds = any(item.kind != "features" for item in found)
+    require(embeds or encoder is None, "every input is a feature file, so there is nothing for an encoder to do")
+    formats = _checked(formats) if formats is not None else ["html"] if embeds else []
+    models = Models(encoder, precision, head)
+    return Segment(output, decoding or Decoding(), formats, models, embeds, scenes, min_length, threshold).run(found)
+
+
+def export(inputs: Paths, output: PathLike, formats: Sequence[Format]) -> list[Outcome]:
+    """Write results, perhaps corrected by hand, in other formats.
+
+    Args:
+        inputs: Result files, or folders of them.
+        output: The folder to write to.
+        formats: The formats to write.
+    """
+    from scenessl.batch.inputs import find_inputs
+    from scenessl.batch.stages import Export
+
+    return Export(output, Decoding(), _checked(formats)).run(find_inputs(inputs, ["result"]))
+
+
+def ingest(inputs: Paths, output: PathLike, decoding: Decoding | None = None) -> list[Outcome]:
+    """Put videos or a MovieNet download into a store of shots and keyframes.
+
+    Args:
+        inputs: Videos, folders of them, or the root of a MovieNet download.
+        output: The store, which is made or added to.
+    """
+    from scenessl.batch.inputs import find_inputs
+    from scenessl.batch.stages import Ingest
+    from scenessl.datasets.layout import read_splits
+
+    found = find_inputs(inputs, ["video", "film"])
+    splits = [read_splits(Path(path)) for path in as_list(inputs) if Path(path).is_dir()]
+    return Ingest(output, decoding or Decoding(), splits).run(found)
+
+
+def embed(
+    inputs: Paths,
+    output: PathLike,
+    encoder: PathLike | None = None,
+    precision: Precision = "auto",
+    decoding: Decoding | None = None,
+) -> list[Outcome]:
+    """Write a vector for every shot.
+
+    Args:
+        inputs: Videos or stores, or folders of them.
+        output: The folder for a NAME.npz for each video.
+        encoder: A timm name or a RUN folder. By default DINOv2-small.
+        precision: `auto` uses 16 bits where the hardware has them.
+    """
+    from scenessl.batch.inputs import find_inputs
+    from scenessl.batch.models import Models
+    from scenessl.batch.stages import Embed
+
+    found = find_inputs(inputs, ["video", "film", "shard"])
+    return Embed(output, decoding or Decoding(), Models(encoder, precision)).run(found)

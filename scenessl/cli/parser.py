@@ -1,0 +1,97 @@
+"""A command's options, read from its function's signature and docstring so that each is declared once."""
+
+import argparse
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Any, Literal, NoReturn, Union, get_args, get_origin
+
+import docstring_parser
+
+from scenessl.batch.options import Decoding
+from scenessl.core.errors import InputError
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str) -> None:
+        super().__init__(prog, description=description, argument_default=argparse.SUPPRESS, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see '{self.prog} --help')")
+
+    def option(self, name: str, **options: Any) -> None:
+        self.add_argument(*dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"]), dest=name, **options)
+
+
+def summary(function: Callable) -> str:
+    return (function.__doc__ or "").partition("\n")[0]
+
+
+def _notes(*documented: Any) -> dict[str, str]:
+    parsed = (docstring_parser.parse(target.__doc__ or "") for target in documented)
+    return {note.arg_name: (note.description or "").replace("%", "%%") for own in parsed for note in own.params}
+
+
+def _members(annotation: Any) -> list[Any]:
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    return [member for member in members if member is not NoneType]
+
+
+def _reading(annotation: Any) -> dict[str, Any]:
+    """How to read a value of this type. Names and paths are kept as typed, though they may look like numbers."""
+    members = _members(annotation)
+    if lists := [member for member in members if get_origin(member) is Sequence]:
+        return _reading(get_args(lists[0])[0]) | {"nargs": "+", "action": "extend"}
+    if get_origin(members[0]) is Literal:
+        return {"choices": get_args(members[0])}
+    if members[0] is bool:
+        return {"action": "store_true"}
+    return {"type": members[0]} if members[0] in (int, float) else {}
+
+
+def _add_settings(parser: Parser, defaults: Any, prefix: str = "") -> None:
+    """A trainer's settings. They are passed on as text, and checked with the recipe that they override."""
+    notes = _notes(*type(defaults).__mro__[-2::-1])
+    for field in fields(defaults):
+        value = getattr(defaults, field.name)
+        if is_dataclass(value):
+            _add_settings(parser, value, f"{prefix}{field.name}.")
+        else:
+            shown = "" if value is None else f" Default: {str(value).lower()}."
+            values = (
+                {"choices": _reading(field.type).get("choices")}
+                if get_origin(field.type) is Literal
+                else {"metavar": "VALUE"}
+            )
+            switch = {"nargs": "?", "const": "true"} if isinstance(value, bool) else {}
+            parser.option(prefix + field.name, help=notes[field.name] + shown, **values, **switch)
+
+
+def _add_parameters(parser: Parser, target: Callable, positionals: int = 0) -> None:
+    notes = _notes(target)
+    for place, (name, parameter) in enumerate(inspect.signature(target).parameters.items()):
+        if name == "decoding":
+            _add_parameters(parser, Decoding)
+        elif parameter.kind == parameter.VAR_KEYWORD:
+            _add_settings(parser, _members(target.__annotations__["config"])[0]())
+        else:
+            required = parameter.default is parameter.empty
+            shown = "" if required or not parameter.default else f" Default: {parameter.default}."
+            options = _reading(parameter.annotation) | {"help": notes[name] + shown}
+            if place < positionals:
+                parser.add_argument(name, **options | ({} if required else {"nargs": "*"}))
+            else:
+                parser.option(name, required=required, **options)
+
+
+def parse(name: str, function: Callable, positionals: int, words: Sequence[str]) -> tuple[dict[str, Any], bool]:
+    """The function's arguments, and whether `--json` was given."""
+    parser = Parser(f"scenessl {name}", summary(function))
+    _add_parameters(parser, function, positionals)
+    parser.option("json", action="store_true", help="Print the outcome as one JSON value.")
+    arguments = vars(parser.parse_args(words))
+    if "decoding" in function.__annotations__:
+        given = [field.name for field in fields(Decoding) if field.name in arguments]
+        arguments["decoding"] = Decoding(**{key: arguments.pop(key) for key in given})
+    return arguments, arguments.pop("json", False)

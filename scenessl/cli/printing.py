@@ -1,0 +1,63 @@
+"""What a command returns, as a table or as JSON."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+from scenessl.api.trainers import Trained
+from scenessl.core.hits import Hit
+from scenessl.core.outcomes import Outcome
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    text = "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    # A file's name must not move the cursor or break the table.
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
+
+
+def _table(rows: Iterable[Sequence[Any]]) -> None:
+    """Never wrapped or cut, so that paths can be copied and lines searched."""
+    from rich.cells import cell_len
+
+    cells = [[_text(value) for value in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells)]
+    for row in cells:
+        print("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths)).rstrip())
+
+
+def _figures(figures: dict[str, Any]) -> None:
+    protocol = figures.get("protocol", {})
+    rows = []
+    for name, value in figures.items():
+        if not isinstance(value, dict):
+            rows.append((name, value, protocol.get(name, "")))
+        elif name != "protocol":
+            rows += [(f"{name} {inner}", own, "") for inner, own in value.items()]
+    _table(rows)
+
+
+def show(value: Any, as_json: bool) -> None:
+    if isinstance(value, Trained):
+        value = {"run": value.run} | value.summary
+    if as_json:
+        print(json.dumps(value, default=lambda item: asdict(item) if is_dataclass(item) else str(item)))  # type: ignore[arg-type]
+    elif isinstance(value, dict):
+        _figures(value)
+    elif not value:
+        print("nothing was found", file=sys.stderr)
+    elif isinstance(value[0], Hit):
+        columns = ("query", "video", "shot", "scene", "start_timecode", "end_timecode", "score")
+        _table([columns, *([getattr(hit, column) for column in columns] for hit in value)])
+    else:
+        _outcomes(value)
+
+
+def _outcomes(outcomes: list[Outcome]) -> None:
+    _table((outcome.status, outcome.output or outcome.name, outcome.message) for outcome in outcomes)
+    if len(outcomes) > 1:
+        print(", ".join(f"{count} {status}" for status, count in Counter(each.status for each in outcomes).items()))

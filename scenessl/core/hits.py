@@ -1,0 +1,18 @@
+"""What a search returns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Hit:
+    query: str
+    video: str
+    shot: int
+    scene: int | None
+    """Counted from 1, as in the report; None where the index was given no scenes."""
+    start: float | None
+    end: float | None
+    start_timecode: str | None
+    end_timecode: str | None
+    score: float
+    """The cosine with the query."""

@@ -1,0 +1,34 @@
+"""Search results as a spreadsheet, or as a contact sheet whose thumbnails play their shots."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, astuple, fields
+from pathlib import Path
+
+from scenessl.core.hits import Hit
+from scenessl.core.timeline import Source
+
+
+def hits_csv(hits: Sequence[Hit]) -> str:
+    def cell(value: object) -> object:
+        # A spreadsheet would run a name or a query that starts like a formula.
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+    text = io.StringIO()
+    rows = csv.writer(text)
+    rows.writerow(field.name for field in fields(Hit))
+    rows.writerows(map(cell, astuple(hit)) for hit in hits)
+    return text.getvalue()
+
+
+def contact_sheet(
+    hits: Sequence[Hit], jpegs: Sequence[bytes | None], sources: Mapping[str, Source], folder: Path
+) -> str:
+    from scenessl.export.report import render, thumbnail_url, video_urls
+
+    data = {
+        "hits": [asdict(hit) | {"thumbnail": jpeg and thumbnail_url(jpeg)} for hit, jpeg in zip(hits, jpegs)],
+        "videos": [[name, video_urls(sources[name], folder)] for name in sorted({hit.video for hit in hits})],
+    }
+    return render("sheet.html", data=data)
