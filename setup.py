@@ -5,6 +5,6 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages(include=["scenessl*"]), "scenessl.configs"],
     package_dir={"scenessl.configs": "configs"},
-    package_data={"scenessl": ["py.typed"], "scenessl.configs": ["*/*.yaml"], "scenessl.export": ["page/*"]},
+    package_data={"scenessl": ["py.typed"], "scenessl.configs": ["*/*.yaml"], "scenessl.exporting": ["page/*"]},
     include_package_data=False,
 )

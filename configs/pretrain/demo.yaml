@@ -1,18 +1,28 @@
-# A small encoder from scratch, for the generated films.
-steps: 400
+# A very small encoder from scratch, for the generated films. It must learn to look past colour in about a minute, so
+# both views change colour strongly, and clusters are trusted only once it has begun to.
+steps: 1000
 batch: 64
+clip_length: 4
 encoder:
-  backbone: resnet10t
+  backbone: test_resnet
   pretrained: false
-  size: 64
+  size: 48
+  framing: centre
 objective:
-  hidden: 512
-  dim: 128
+  hidden: 256
+  dim: 64
+  batch_norm: true
   queue: 1024
   momentum: 0.97
   temperature: 0.2
+positives:
+  warmup: 0.4
+augmentation:
+  asymmetric: false
+  jitter: 1.0
+  grey: 0.5
 optimizer:
   name: adamw
-  rate: 0.002
+  rate: 0.005
   weight_decay: 0.05
   warmup: 0.05

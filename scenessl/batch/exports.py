@@ -12,7 +12,7 @@ from scenessl.core.progress import progress
 from scenessl.core.segments import Result
 from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Source
-from scenessl.export.formats import TEXT_FORMATS
+from scenessl.exporting.formats import TEXT_FORMATS
 from scenessl.store.frames import Shard
 from scenessl.store.results import result_json
 
@@ -75,7 +75,7 @@ class Exporter:
                     raise InputError(f"{name}{suffix}: {error}") from None
                 self.write(self.folder / f"{name}{suffix}", text)
         if self._needs_report(name, result):
-            from scenessl.export.report import to_html
+            from scenessl.exporting.report import to_html
 
             page = self.folder / f"{name}.html"
             self.write(page, to_html(name, result_json(result), result.timeline.source, _middles(shard), self.folder))

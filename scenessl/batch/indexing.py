@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scenessl.batch.inputs import Input, name_uniquely
-from scenessl.core.files import PathLike, digest, locked, signature
+from scenessl.core.files import PathLike, locked, signature
 from scenessl.core.labels import scene_numbers
 from scenessl.core.progress import progress
 from scenessl.datasets.labels import SceneLabels
@@ -43,12 +43,13 @@ def index_films(
                     if labels and given.name in labelled
                     else None
                 )
-                shots, content = shot_table(features, numbers), digest(signature(item.path))
+                content = signature(item.path)
                 if old and item.name in held and held[item.name].content == content:
-                    rows = old.rows(item.name)
-                    if numbers is None or (old.shots["scene"][rows.start : rows.stop] == numbers).all():
-                        if not (exact and old.manifest["compressed"]):
-                            continue
+                    known = old.shots["scene"][old.rows(item.name)]
+                    numbers = known if numbers is None else numbers
+                    if (numbers == known).all() and not (exact and old.manifest["compressed"]):
+                        continue
+                shots = shot_table(features, numbers)
                 origin = read_origin(item.path) if item.path.suffix.lower() == ".npz" else None
                 video = Video(item.name, len(shots), content, features.timeline.source, origin and origin.shard)
                 added.append(Addition(video, shots, partial(read_features, item.path)))

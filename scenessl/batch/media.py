@@ -17,7 +17,7 @@ from scenessl.core.features import unit_length
 from scenessl.core.files import PathLike, existing
 from scenessl.core.hits import Hit
 from scenessl.core.images import encode_jpeg, read_image, resize
-from scenessl.export.hits import contact_sheet, hits_csv
+from scenessl.exporting.hits import contact_sheet, hits_csv
 from scenessl.retrieval.index import ShotIndex, Video
 from scenessl.retrieval.queries import Query
 from scenessl.store.frames import KEYFRAMES, Shard

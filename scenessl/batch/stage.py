@@ -16,7 +16,7 @@ from scenessl.core.errors import InputError, SceneSSLError, describe
 from scenessl.core.files import PathLike, digest, locked, signature
 from scenessl.core.machine import cores
 from scenessl.core.outcomes import BatchError, Outcome
-from scenessl.core.progress import log, progress
+from scenessl.core.progress import counted, log, progress
 from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Source, Timeline
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
@@ -91,7 +91,7 @@ class Stage(ABC):
         warning = warning or ("is damaged; its readable part was kept" if partial else None)
         if warning:
             log.warning("%s: %s", item.path, warning)
-        message = "; ".join(filter(None, [f"{len(timeline)} shots{message}", warning]))
+        message = "; ".join(filter(None, [counted(len(timeline), "shot") + message, warning]))
         return Outcome(item.name, item.path, "partial" if partial else "done", self.target(item), message)
 
     def skipped(self, item: Input, source: Source, message: str = "up to date") -> Outcome:

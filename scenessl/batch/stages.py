@@ -14,7 +14,7 @@ from scenessl.batch.stage import Stage
 from scenessl.core.errors import InputError, SceneSSLError, require
 from scenessl.core.files import PathLike, digest
 from scenessl.core.outcomes import Outcome
-from scenessl.core.progress import log
+from scenessl.core.progress import counted, log
 from scenessl.core.segments import Result
 from scenessl.core.timeline import Source
 from scenessl.scenes import label_free
@@ -141,7 +141,7 @@ class Shots(Stage):
         self.exporter.export(item.name, result, _shard_path(item, scanned))
         if kept:
             return self.skipped(item, kept.timeline.source, "corrections kept" if kept.corrected else "up to date")
-        return self.outcome(item, result.timeline, f", {len(result.scenes)} scenes" if result.scenes else "")
+        return self.outcome(item, result.timeline, f", {counted(len(result.scenes), 'scene')}" if result.scenes else "")
 
 
 class Segment(Shots):

@@ -18,6 +18,10 @@ Report = Callable[[float], None]
 _SECONDS_BETWEEN_LINES = 20
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 @cache
 def _bars() -> "Progress":
     from rich import progress as rich

@@ -69,6 +69,8 @@ def read_table(path: Path) -> Table:
         raise InputError(f"{path}, line {lines[-1][0]}: expected numbers, found {lines[-1][1][:60]!r}")
     first = next(row for row, cells in enumerate(rows) if len(cells) > column and _NUMBER.fullmatch(cells[column]))
     header = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in rows[first - 1]] if first else []
+    if separator is None and len(header) != len(rows[first]):  # the header's names have spaces in them
+        header = [" ".join(header)] if len(rows[first]) == 1 else []
     skipped = min(next(place for place, cell in enumerate(cells) if cell) for cells in rows[first:])
     header = header[skipped:] if not any(header[:skipped]) else header
     return Table(path, header, [cells[skipped:] for cells in rows[first:]], [number for number, _ in lines[first:]])

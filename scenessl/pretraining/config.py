@@ -14,6 +14,7 @@ class ObjectiveConfig:
         name: The self-supervised framework.
         hidden: The width of the projection's hidden layer.
         dim: The width of the projection.
+        batch_norm: Normalise the projection, which speeds learning from scratch. By default all but MoCo do.
         temperature: For MoCo and SimCLR.
         momentum: Of the key encoder, for MoCo and BYOL.
         queue: The most keys that MoCo keeps as negatives. It never keeps more than there are shots.
@@ -23,6 +24,7 @@ class ObjectiveConfig:
     name: Literal["moco", "simclr", "byol", "simsiam"] = "moco"
     hidden: int = 2048
     dim: int = 2048
+    batch_norm: bool | None = None
     temperature: float = 0.07
     momentum: float = 0.999
     queue: int = 65536
@@ -43,6 +45,7 @@ class PositivesConfig:
         clusters: For k-means. By default 24 for every 128 shots clustered.
         own_weight: The share of a shot's own key in a soft centre.
         window: How many shots each way count as neighbours.
+        warmup: The share of the run during which a shot is its own positive. An untrained encoder chooses by colour.
         scope: Choose among each `process`'s shots, or among those gathered from `all`.
     """
 
@@ -50,6 +53,7 @@ class PositivesConfig:
     clusters: int | None = None
     own_weight: float = 0.5
     window: int = 8
+    warmup: float = 0.0
     scope: Literal["process", "all"] = "process"
 
     def __post_init__(self) -> None:
@@ -57,7 +61,8 @@ class PositivesConfig:
             self.window > 0 and (self.clusters is None or self.clusters > 0),
             "positives.window and clusters must be above 0",
         )
-        require(0 <= self.own_weight <= 1, "positives.own_weight must be from 0 to 1")
+        for name in ("own_weight", "warmup"):
+            require(0 <= getattr(self, name) <= 1, f"positives.{name} must be from 0 to 1")
 
 
 @dataclass

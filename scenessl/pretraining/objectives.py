@@ -79,13 +79,15 @@ class Follower(nn.Module):
 class Objective(nn.Module):
     """`forward` takes the two views and a way to choose positives from the queries, and returns the loss."""
 
-    normalised_projection = True
     follows = False
 
     def __init__(self, encoder: Encoder, config: ObjectiveConfig, shots: int) -> None:
         super().__init__()
         self.config = config
-        self.online = nn.Sequential(encoder, _mlp(encoder.dim, config.hidden, config.dim, self.normalised_projection))
+        normalised = config.name != "moco" if config.batch_norm is None else config.batch_norm
+        self.online = nn.Sequential(encoder, _mlp(encoder.dim, config.hidden, config.dim, normalised))
+        if normalised:  # the projections then cannot all drift to one point
+            self.online.append(nn.BatchNorm1d(config.dim, affine=False))
         if self.follows:
             self.follower = Follower(self.online, config.momentum)
 
@@ -101,7 +103,6 @@ class Objective(nn.Module):
 class MoCo(Objective):
     """InfoNCE against a queue of earlier keys (He et al., 2020)."""
 
-    normalised_projection = False
     follows = True
     queue: Tensor
     queue_shots: Tensor
@@ -166,8 +167,6 @@ class SimSiam(Objective):
     def __init__(self, encoder: Encoder, config: ObjectiveConfig, shots: int) -> None:
         super().__init__(encoder, config, shots)
         self.predictor = _mlp(config.dim, max(config.hidden // 4, 1), config.dim, normalised=True)
-        if not self.follows:  # without it, nothing stops every projection from drifting to one point
-            self.online.append(nn.BatchNorm1d(config.dim, affine=False))
 
     def forward(self, query: Tensor, key: Tensor, choose: Choose) -> Tensor:
         views = torch.cat([query, key])

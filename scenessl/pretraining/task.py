@@ -1,6 +1,7 @@
 """Pretraining as a task for the training loop: an objective, a choice of positives, and a watch on the encoder."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +44,12 @@ class Pretraining(Task):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         figures = {}
+        positives = self.config.positives
+        positives = replace(positives, name="self") if self.progress < positives.warmup else positives
 
         def choose(queries: Tensor) -> Pairs:
             queries = queries.detach()
-            pairs = choose_pairs(queries, batch["shot"], batch["video"], self.config.positives)
+            pairs = choose_pairs(queries, batch["shot"], batch["video"], positives)
             sizes = (pairs.partner[:, None] == pairs.partner).sum(dim=1)
             figures["projection_spread"] = queries.var(dim=0).sum().sqrt()
             figures["clusters"] = sizes.reciprocal().sum()

@@ -31,7 +31,7 @@ class Video:
     name: str
     count: int
     content: str
-    """Identifies the features and scenes, so that an unchanged film is not indexed again."""
+    """Identifies the feature file, so that an unchanged film is not indexed again."""
     source: Source
     shard: str | None = None
     """Where its keyframes were when it was embedded."""
@@ -128,7 +128,8 @@ def update_index(
     new: list[structures.Loader] = [partial(_unit_vectors, addition) for addition in added]
     trained = before["trained"]
     # Lists that were fitted to a far smaller or quite another library would be long and uneven.
-    if old and compressed and before["compressed"] and count <= 3 * min(trained, np.count_nonzero(kept)):
+    fitting = compressed and before["compressed"] and count <= 3 * min(trained, np.count_nonzero(kept))
+    if old and fitting and structures.encodes_well(old.structure, new):
         structure = faiss.read_index(str(old.files[0]))
         structures.edit_compressed(structure, kept, new)  # type: ignore[arg-type]
     else:

@@ -24,7 +24,9 @@ class Query:
 
 
 def _of_rows(index: ShotIndex, label: str, rows: range) -> Query:
-    return Query(label, index.vectors(rows).mean(axis=0), rows)
+    vectors = index.vectors(rows)
+    # Stored vectors have length 1 or 0, and compression leaves neither exact.
+    return Query(label, (unit_length(vectors) * (np.vecdot(vectors, vectors) > 0.25)[:, None]).mean(axis=0), rows)
 
 
 def _numbered(index: ShotIndex, text: str, noun: str) -> tuple[range, int]:

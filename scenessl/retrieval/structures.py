@@ -111,6 +111,12 @@ def _selector(rows: np.ndarray) -> Any:
     return faiss.IDSelectorBitmap(np.packbits(rows, bitorder="little"))
 
 
+def encodes_well(index: Any, films: Sequence[Loader]) -> bool:
+    """Whether new films fall within the ranges that the 8-bit codes were fitted to, beyond which values are clipped."""
+    samples = (vectors[:: len(vectors) // 64 + 1].copy() for vectors in (load() for load in films))
+    return all(np.linalg.norm(index.sa_decode(index.sa_encode(own)) - own, axis=1).mean() < 0.03 for own in samples)
+
+
 def edit_compressed(index: Any, kept: np.ndarray, films: Sequence[Loader]) -> None:
     """Drops the rows that are not `kept`, closes the gaps in the numbering, and adds films at the end."""
     if not kept.all():

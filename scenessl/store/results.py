@@ -71,7 +71,14 @@ def read_result(path: PathLike) -> Result:
                 f"{path}: 'boundary_scores' must be {len(shots) - 1} numbers from 0 to 1, one for each cut",
             )
         scenes = _scenes(path, timeline, value["scenes"]) if "scenes" in value else None
-        corrected = bool(value.get("corrected")) or value.get("checksum") != _checksum(timeline, scenes)
+        edited = value.get("checksum") != _checksum(timeline, scenes)
+        # Times left behind by an edit of the shot numbers are harmless, but an edit of the times alone would be lost.
+        for number, (given, span) in enumerate(zip(value["scenes"], scenes.spans()) if scenes and not edited else []):
+            require(
+                all(given.get(key, span[key]) == span[key] for key in ("start", "end")),
+                f"{path}: the time of scene {number} disagrees with its shots; change start_shot and end_shot instead",
+            )
+        corrected = bool(value.get("corrected")) or edited
         return Result(timeline, scores, scenes, value.get("settings"), corrected)
 
 

@@ -133,7 +133,7 @@ class Trainer:
         seed = np.random.SeedSequence([self.config.seed, step, self.accelerator.process_index]).generate_state(1)
         torch.manual_seed(int(seed[0]))
         self.optimizer.param_groups[0]["lr"] = learning_rate(self.config.optimizer, self.plan, step)
-        self.task.train()
+        self.task.train().progress = step / self.plan.steps
         if step == 0:
             with torch.no_grad(), autocast(self.device, self.dtype):
                 self.task.begin(parts[0])
@@ -207,8 +207,14 @@ def _announce(trainer: Trainer, folder: Path, start: int) -> None:
 def _train(trainer: Trainer, run: Run, start: int) -> None:
     config, plan, accelerator = trainer.config, trainer.plan, trainer.accelerator
     validate_every = config.validate_every or math.ceil(plan.steps / 20)
+
+    def record(step: int, figures: dict[str, float]) -> None:
+        accelerator.log(figures, step=step)
+        if accelerator.is_main_process and "loss" in figures:
+            run.record({"step": step, "world_size": accelerator.num_processes} | figures)
+
     if start == 0:
-        trainer.validate(0)
+        record(0, trainer.validate(0))
     sums: dict[str, Any] = defaultdict(float)
     saved, logged, clock = start, start, time.perf_counter()
     with progress("training", plan.steps, accelerator.is_main_process) as report:
@@ -233,10 +239,8 @@ def _train(trainer: Trainer, run: Run, start: int) -> None:
             figures["rate"] = trainer.optimizer.param_groups[0]["lr"]
             figures["samples_per_second"] = plan.batch * (step - logged) / (time.perf_counter() - clock)
             figures |= trainer.validate(step) if validates else {}
-            accelerator.log(figures, step=step)
-            if accelerator.is_main_process:
-                run.record({"step": step, "world_size": accelerator.num_processes} | figures)
-                if saves:
-                    run.save(step, trainer.task, trainer.optimizer, trainer.scaler)
+            record(step, figures)
+            if saves and accelerator.is_main_process:
+                run.save(step, trainer.task, trainer.optimizer, trainer.scaler)
             sums.clear()
             saved, logged, clock = step if saves else saved, step, time.perf_counter()

@@ -12,6 +12,9 @@ Batch = dict[str, Tensor]
 class Task(nn.Module):
     """A model with its losses. Everything that must survive a restart belongs in its `state_dict`."""
 
+    progress = 0.0
+    """The share of the run that is done."""
+
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Scalars to log, of which `loss` is minimised."""
         raise NotImplementedError

@@ -107,8 +107,10 @@ class Decoder:
                     elif by_decoding_time:
                         shift += max(expected - time - period, 0)
                     time = expected
-                times.append(time)
                 duration = (frame.duration or 0) * tick
+                if self._broadcast and times:  # which stores no durations, so FFmpeg's are guesses
+                    duration = step if 2 * duration < (step := time - times[-1]) < 0.1 else duration
+                times.append(time)
                 # Matroska rounds durations to milliseconds.
                 self.last_duration = duration if duration > 1e-5 and abs(duration - period) > 1e-3 else period
             elif frame.pts is not None:
@@ -146,6 +148,8 @@ class Decoder:
         if self.container.duration and ends and not self._broadcast:
             reached = max(float(end * stream.time_base) for stream, end in ends.items())
             declared = self.container.duration / av.time_base + min(self.start, 0)
+            if self.container.format.name == "avi":  # whose duration FFmpeg scales down to fit a short file
+                declared = float(self.stream.frames * (self.stream.time_base or 0))
             self.partial |= reached < declared - max(_SLACK_SECONDS, 2 * self.last_duration)
 
     def _frames(self, stream: Any, packet: av.Packet | None) -> list[Any]:

@@ -143,7 +143,7 @@ class _Run:
         changed = (size > 0.25 * size.mean()).astype(np.uint8)
         inside = cv2.erode(changed, np.ones((3, 3), np.uint8))[:-1, :-1] > 0
         first, second = ((pair[:, 1:, :-1] + pair[:, :-1, 1:] - 2 * pair[:, :-1, :-1]) * inside).reshape(2, -1)
-        floor = _NOISE * inside.sum() + 1
+        floor = 0.3 * _NOISE * inside.sum() + 1
         return bool(first @ second > _RELIT * np.sqrt((first @ first + floor) * (second @ second + floor)))
 
     def fades(self) -> list[tuple[int, int | None, int]]:

@@ -25,7 +25,7 @@ def hits_csv(hits: Sequence[Hit]) -> str:
 def contact_sheet(
     hits: Sequence[Hit], jpegs: Sequence[bytes | None], sources: Mapping[str, Source], folder: Path
 ) -> str:
-    from scenessl.export.report import render, thumbnail_url, video_urls
+    from scenessl.exporting.report import render, thumbnail_url, video_urls
 
     data = {
         "hits": [asdict(hit) | {"thumbnail": jpeg and thumbnail_url(jpeg)} for hit, jpeg in zip(hits, jpegs)],

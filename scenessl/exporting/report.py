@@ -16,7 +16,7 @@ _LINES = 108
 
 
 def render(template: str, **values: Any) -> str:
-    pages = jinja2.Environment(loader=jinja2.PackageLoader("scenessl.export", "page"), autoescape=True)
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("scenessl.exporting", "page"), autoescape=True)
     pages.policies["json.dumps_kwargs"] = {"sort_keys": False, "separators": (",", ":")}
     return pages.get_template(template).render(values)
 

@@ -1,0 +1,71 @@
+import json
+import os
+from types import SimpleNamespace
+
+# The tests run side by side, and threads would only fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import scenessl
+from scenessl.cli.main import run
+from tests import media
+from tools.generated_movienet import write_movienet
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process."""
+
+    def call(*words):
+        status = run([str(word) for word in words])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err, json=json.loads(out) if "--json" in words else None)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def movienet(tmp_path_factory):
+    root = tmp_path_factory.mktemp("movienet")
+    splits = write_movienet(root, (4, 1, 1), scenes=4, lines=48)
+    store = tmp_path_factory.mktemp("store")
+    outcomes = scenessl.ingest(root, store)
+    return SimpleNamespace(root=root, splits=splits, store=store, outcomes=outcomes)
+
+
+@pytest.fixture(scope="session")
+def encoder(movienet, tmp_path_factory):
+    """The RUN folder of a tiny encoder."""
+    return scenessl.pretrain(movienet.store, tmp_path_factory.mktemp("encoder"), config="smoke", steps=4).run
+
+
+@pytest.fixture
+def video(tmp_path):
+    """Three shots, with cuts at frames 30 and 71 of 98."""
+    return media.write(tmp_path / "film.mp4", media.film())
+
+
+@pytest.fixture
+def planted():
+    """Writes features whose scenes have the given numbers of shots, with labels beside them; returns the labels."""
+
+    def write(folder, name, lengths, seed=0, noise=0.6, dim=24):
+        random = np.random.default_rng(seed)
+        scenes = np.repeat(np.arange(len(lengths)), lengths)
+        vectors = random.normal(size=(len(lengths), dim))[scenes] + noise * random.normal(size=(len(scenes), dim))
+        edges = np.cumsum([0, *random.integers(40, 60, len(scenes))])
+        for part in ("features", "labels"):
+            (folder / part).mkdir(parents=True, exist_ok=True)
+        frames = np.column_stack([edges[:-1], edges[1:]])
+        np.savez(folder / "features" / f"{name}.npz", features=vectors.astype(np.float32), frames=frames, fps=25)
+        labels = np.diff(scenes)
+        (folder / "labels" / f"{name}.txt").write_text("".join(f"{i:04} {label}\n" for i, label in enumerate(labels)))
+        return labels
+
+    return write

@@ -1,0 +1,225 @@
+"""One generated file for each kind of fault that real files have."""
+
+import tempfile
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+from scenessl.core.errors import InputError, MismatchError
+from scenessl.core.images import decode_jpeg
+from scenessl.core.shots import ShotList
+from scenessl.video.keyframes import Keyframes
+from scenessl.video.scan import scan
+from scenessl.video.stills import still
+from tests import media
+
+FRAMES = [[0, 30], [30, 71], [71, 98]]
+
+
+def keyframes_of(path, **options):
+    with tempfile.TemporaryFile() as spool:
+        timeline = scan(path, keyframes=(keyframes := Keyframes(spool)), **options)
+        return timeline, [[decode_jpeg(jpeg) for jpeg in shot] for shot in keyframes]
+
+
+def assert_plain(timeline, rate=25, offset=0):
+    assert timeline.frames.tolist() == FRAMES
+    np.testing.assert_allclose(timeline.seconds, np.array(FRAMES) / float(rate) + offset, atol=0.0011)
+    assert not timeline.source.partial
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("plain.mp4", {}),
+        ("b_frames.avi", {"options": {"bf": "3"}}),
+        ("dvd.mpg", {"codec": "mpeg2video"}),
+        ("late.ts", {"times": 600 + np.arange(98) / 25}),
+        ("live.webm", {"codec": "libvpx", "live": "1"}),
+        ("bare.h264", {}),
+        ("long_sound.mkv", {"sound": media.tone(440, 9)}),
+        ("Reel2: été 映画 #1 & 100%d.mp4", {}),
+    ],
+)
+def test_containers_and_names_give_the_same_shots(tmp_path, monkeypatch, name, options):
+    media.write(tmp_path / name, media.film(), **options)
+    monkeypatch.chdir(tmp_path)
+    assert_plain(scan(Path(name)))
+
+
+def test_ntsc_rate_survives_millisecond_timestamps(tmp_path):
+    timeline = scan(media.write(tmp_path / "a.mkv", media.film(), Fraction(24000, 1001)))
+    assert_plain(timeline, Fraction(24000, 1001))
+    assert timeline.source.fps == "24000/1001"
+
+
+def test_variable_rate_is_timed_by_timestamps(tmp_path):
+    times = np.cumsum([0, *[1 / 30] * 30, *[1 / 10] * 41, *[1 / 60] * 26])
+    timeline = scan(media.write(tmp_path / "a.mp4", media.film(), times=times))
+    np.testing.assert_allclose(timeline.seconds[:, 0], [0, 1, 5.1], atol=1e-3)
+
+
+def test_picture_that_starts_after_the_sound_keeps_the_players_clock(tmp_path):
+    path = media.write(tmp_path / "a.mkv", media.film(), times=0.8 + np.arange(98) / 25, sound=media.tone(440, 4.7))
+    assert_plain(scan(path), offset=0.8)
+
+
+def test_frames_that_an_edit_list_hides_are_not_counted(tmp_path):
+    frames = media.film((40, 41, 27))
+    assert_plain(scan(media.write(tmp_path / "a.mp4", frames, times=(np.arange(108) - 10) / 25)))
+
+
+@pytest.mark.parametrize("second_start", [0, 5000])
+def test_joined_recordings_with_a_new_clock_and_size(tmp_path, second_start):
+    frames = media.film()
+    larger = [np.kron(frame, np.ones((2, 2, 1), np.uint8)) for frame in frames[50:]]
+    parts = [
+        media.write(tmp_path / "a.ts", frames[:50], times=10 + np.arange(50) / 25),
+        media.write(tmp_path / "b.ts", larger, times=second_start + np.arange(48) / 25),
+    ]
+    (joined := tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    timeline, keyframes = keyframes_of(joined)
+    assert_plain(timeline)
+    assert {image.shape for shot in keyframes for image in shot} == {(240, 427, 3)}
+
+
+def test_rotation_turns_the_keyframes(tmp_path):
+    frames = media.film()
+    path = media.write(tmp_path / "a.mp4", frames, prepare=lambda stream: stream.set_display_rotation(90))
+    timeline, keyframes = keyframes_of(path)
+    assert timeline.source.display_size == [90, 160]
+    assert media.difference(keyframes[0][1], np.rot90(frames[16])) < 5
+
+
+def test_pixel_aspect_widens_the_keyframes(tmp_path):
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+
+    timeline, keyframes = keyframes_of(media.write(tmp_path / "a.mp4", media.film(size=(120, 90)), prepare=widen))
+    assert timeline.source.display_size == [160, 90]
+    assert keyframes[0][0].shape == (240, 427, 3)
+
+
+def test_interlaced_keyframes_hold_one_field(tmp_path):
+    top, bottom = ([frame[..., [1, 1, 1]] for frame in media.shot(seed, 20, (320, 240))] for seed in (1, 2))
+    woven = [np.stack([a[::2], b[1::2]], axis=1).reshape(240, 320, 3) for a, b in zip(top, bottom)]
+    options = {"flags": "+ildct+ilme", "crf": "12", "x264-params": "tff=1"}
+    _, keyframes = keyframes_of(media.write(tmp_path / "a.ts", woven, options=options))
+    assert media.difference(keyframes[0][1].mean(axis=2), top[10].mean(axis=2)) < 6
+    assert media.difference(woven[10].mean(axis=2), top[10].mean(axis=2)) > 12
+
+
+def test_hdr_is_tone_mapped(tmp_path):
+    def hdr(stream):
+        stream.pix_fmt = "yuv420p10le"
+        context = stream.codec_context
+        context.color_trc, context.color_primaries, context.colorspace = 16, 9, 9
+
+    # PQ puts reference white at 58% of the signal range, which looks mid-grey if it is left alone.
+    frames = [np.full((90, 160, 3), 148, np.uint8)] * 10
+    _, keyframes = keyframes_of(media.write(tmp_path / "a.mkv", frames, prepare=hdr))
+    assert keyframes[0][0].mean() > 200
+
+
+def test_black_bars_are_cropped_though_a_caption_sits_in_them(tmp_path):
+    frames = media.film()
+    boxed = [np.pad(frame, ((46, 46), (40, 40), (0, 0))) for frame in frames]
+    for frame in boxed[20:60]:
+        frame[160:168, 60:180] = 255
+    timeline, keyframes = keyframes_of(media.write(tmp_path / "a.mp4", boxed))
+    assert timeline.frames.tolist() == FRAMES
+    np.testing.assert_allclose(timeline.source.picture, [40, 46, 160, 90], atol=2)
+    assert keyframes[1][1].shape[0] == 240
+    assert media.difference(keyframes[1][1], frames[50]) < 8
+
+
+def test_cover_art_is_not_the_video(tmp_path, video):
+    with av.open(video) as source, av.open(tmp_path / "covered.mp4", "w") as covered:
+        cover = covered.add_stream("mjpeg", 1, width=320, height=320, pix_fmt="yuvj420p")
+        cover.disposition = av.stream.Disposition.attached_pic
+        stream = covered.add_stream_from_template(source.streams.video[0])
+        covered.mux(cover.encode(av.VideoFrame.from_ndarray(np.zeros((320, 320, 3), np.uint8), "rgb24")))
+        for packet in source.demux():
+            packet.stream = stream
+            if packet.size:
+                covered.mux(packet)
+    assert_plain(scan(tmp_path / "covered.mp4"))
+
+
+def test_odd_size_and_a_tag_that_is_not_utf8(tmp_path):
+    path = media.write(tmp_path / "a.avi", media.film(size=(161, 91)), tags={"title": "cafX"})
+    path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9"))
+    assert_plain(timeline := scan(path))
+    assert timeline.source.display_size == [161, 91]
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {}), ("a.avi", {})])
+def test_a_file_cut_short_keeps_its_readable_part(tmp_path, name, options):
+    path = media.write(tmp_path / name, media.film((30, 41, 27, 60, 60)), **options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10])
+    timeline = scan(path)
+    assert timeline.source.partial
+    assert timeline.frames[:2].tolist() == FRAMES[:2]
+    assert timeline.frames[-1, 1] < 218
+
+
+@pytest.mark.parametrize("content", [b"", b"not a video\n" * 100, b"ffconcat version 1.0\nfile film.mp4\n"])
+def test_what_is_not_a_video_is_refused(tmp_path, video, content):
+    (path := tmp_path / "bad.mp4").write_bytes(content)
+    with pytest.raises(InputError, match=r"bad\.mp4"):
+        scan(path)
+
+
+def test_sound_alone_is_refused(tmp_path):
+    with av.open(tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream("aac", 48000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(media.tone(440, 1)[None], "fltp", "mono")
+        frame.sample_rate = 48000
+        container.mux([*stream.encode(frame), *stream.encode()])
+    with pytest.raises(InputError, match="no video stream"):
+        scan(tmp_path / "a.mp4")
+
+
+def test_a_long_take_gets_keyframes_near_its_quarters_from_few_candidates(tmp_path, monkeypatch):
+    held = []
+    offer = Keyframes.offer
+    monkeypatch.setattr(
+        Keyframes, "offer", lambda self, *given: (offer(self, *given), held.append(len(self._candidates)))
+    )
+    picture = media.shot(0, 1, (64, 36))[0] // 4
+    frames = [picture + np.uint8(number * 180 // 3000) for number in range(3000)]
+    timeline, keyframes = keyframes_of(media.write(tmp_path / "a.mp4", frames, 10))
+    assert len(timeline) == 1
+    np.testing.assert_allclose([image.mean() - picture.mean() for image in keyframes[0]], [45, 90, 135], atol=7)
+    assert max(held) < 300 < len(held) / 4
+
+
+def test_listed_shots_get_exact_keyframes_and_keep_their_gaps(tmp_path):
+    path = media.write(
+        tmp_path / "a.mp4", [np.full((36, 64, 3), 20 + 4 * n, np.uint8) for n in range(50)], options={"crf": "1"}
+    )
+    timeline, keyframes = keyframes_of(path, given=ShotList.from_frames(np.array([[0, 12], [21, 49]])))
+    assert timeline.frames.tolist() == [[0, 12], [21, 49]]
+    assert [[round((image.mean() - 20) / 4) for image in shot] for shot in keyframes] == [[3, 6, 9], [28, 35, 42]]
+    with pytest.raises(MismatchError, match="has 50 frames"):
+        scan(path, ShotList.from_frames(np.array([[0, 12], [12, 500]])))
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_long_takes_are_split_and_real_cuts_kept(tmp_path, listed):
+    path = media.write(tmp_path / "a.mp4", media.film((700, 15), (64, 36)), 10)
+    given = ShotList.from_frames(np.array([[0, 700], [700, 715]])) if listed else None
+    timeline, keyframes = keyframes_of(path, max_shot=4, given=given)
+    assert len(timeline) == len(keyframes) == 19
+    assert timeline.lengths().max() <= 4.001
+    assert timeline.frames[-1].tolist() == [700, 715]
+    assert (timeline.frames[1:, 0] == timeline.frames[:-1, 1]).all()
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
+def test_a_still_shows_its_moment(tmp_path, name):
+    frames = media.film()
+    assert media.difference(still(media.write(tmp_path / name, frames), 2.01, 90), frames[50]) < 5
