@@ -7,6 +7,7 @@ import argparse
 import json
 import shutil
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ def write_movienet(
     for number, name in enumerate(names):
         script = generated.write_script(1000 + number, scenes)
         edges = np.cumsum([0, *generated.frame_counts(script, FPS)]).tolist()
-        rows = [[a, b - 1, *(a + j * ((b - 1 - a) // 4) for j in (1, 2, 3))] for a, b in zip(edges, edges[1:])]
+        rows = [[a, b - 1, *(a + j * ((b - 1 - a) // 4) for j in (1, 2, 3))] for a, b in pairwise(edges)]
         for folder in ("shot", "scene318/shot_movie318"):
             (root / folder / f"{name}.txt").write_text("\n".join(" ".join(map(str, row)) for row in rows))
         labels = np.diff([shot.scene for shot in script]).tolist()

@@ -59,7 +59,7 @@ class Pictures:
     def rgb(self, frame: av.VideoFrame, lines: int) -> np.ndarray:
         hdr = frame.color_trc in _HDR_CURVES
         frame = self._scaled.reformat(
-            frame, *self._stored_size(lines), "yuv444p10le" if hdr else "rgb24", interpolation="BICUBIC", threads=1
+            frame, *self._stored_size(lines), "yuv444p10le" if hdr else "rgb24", interpolation="BILINEAR", threads=1
         )
         if hdr:
             frame = self._toned.reformat(

@@ -152,7 +152,7 @@ def test_a_picture_and_a_clip_find_their_shot_through_the_indexs_own_encoder(tmp
         tmp_path / "index", image=tmp_path / "frame.jpg", clip=media.write(tmp_path / "clip.mp4", frames[42:58]), top=1
     )
     assert [hit.shot for hit in hits] == [4, 2]
-    with pytest.raises(scenessl.InputError, match="no text tower.*siglip"):
+    with pytest.raises(scenessl.InputError, match=r"no text tower.*siglip"):
         scenessl.search(tmp_path / "index", text="a hill")
     other = scenessl.pretrain(movienet.store, tmp_path / "other", config="smoke", steps=1).run
     scenessl.embed(tmp_path / "clip.mp4", tmp_path / "more", other)
