@@ -1,6 +1,6 @@
 # A very small encoder from scratch, for the generated films. It must learn to look past colour in about a minute, so
 # both views change colour strongly, and clusters are trusted only once it has begun to.
-steps: 1000
+steps: 900
 batch: 64
 clip_length: 4
 encoder:
@@ -20,7 +20,8 @@ positives:
 augmentation:
   asymmetric: false
   jitter: 1.0
-  grey: 0.5
+  grey: 0.35
+  min_area: 0.35
 optimizer:
   name: adamw
   rate: 0.005
