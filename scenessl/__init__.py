@@ -3,6 +3,7 @@
 from scenessl.api.demonstration import demo
 from scenessl.api.evaluation import evaluate
 from scenessl.api.library import index, open_index, search
+from scenessl.api.research import convert, reproduce
 from scenessl.api.trainers import Trained, finetune, pretrain
 from scenessl.api.videos import embed, export, ingest, segment, shots
 from scenessl.batch.options import Decoding
@@ -26,6 +27,7 @@ __all__ = [
     "SceneSSLError",
     "Trained",
     "TrainingError",
+    "convert",
     "demo",
     "embed",
     "evaluate",
@@ -37,6 +39,7 @@ __all__ = [
     "pretrain",
     "read_features",
     "read_result",
+    "reproduce",
     "search",
     "segment",
     "shots",

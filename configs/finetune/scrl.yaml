@@ -2,6 +2,7 @@
 head:
   name: bilstm
 epochs: 200
+least_steps: 0
 batch: 12
 optimizer:
   name: sgd

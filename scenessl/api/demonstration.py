@@ -56,7 +56,7 @@ def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:
     encoder = pretrain(store, folder / "encoder", films, "demo", **({"steps": steps} if steps else {}))
     embed(store, features, encoder.run)
     log.info("4/6 training a boundary head")
-    head = finetune(features, films, folder / "head", "demo")
+    head = finetune(features, films, folder / "head")
     log.info("5/6 finding scenes")
     segment(store, scenes, head=head.run, formats=["html", "csv", "vtt"])
     log.info("6/6 indexing and searching")

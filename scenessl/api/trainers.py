@@ -55,18 +55,18 @@ def finetune(
     """Train a scene boundary head on features and labels.
 
     Args:
-        features: Feature files, or folders of them.
+        features: Feature files, or folders of them. Several folders of the same films are read as feature sets.
         labels: A data set's root, a folder of label files or corrected results, or one such file.
         output: The RUN folder. By default one under checkpoints/.
         config: A YAML file, or the name of a shipped recipe.
     """
-    from scenessl.batch.inputs import by_name, find_inputs
+    from scenessl.batch.inputs import find_sets
     from scenessl.datasets.labels import SceneLabels
 
     config = resolve(FinetuneConfig, "finetune", config, settings)
-    paths = by_name(find_inputs(features, ["features"]))
+    paths = {item.name: [item.path, *item.others] for item in find_sets(features)}
     scene_labels = SceneLabels(labels, config.uncertain)
 
-    from scenessl.scenes.task import train_head
+    from scenessl.scenes.finetuning import train_head
 
     return Trained(*train_head(paths, scene_labels, config, output))

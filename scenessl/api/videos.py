@@ -62,7 +62,7 @@ def segment(
         threshold: The score above which a cut ends a scene. By default the method's own.
         precision: `auto` embeds in 16 bits where the hardware has them.
     """
-    from scenessl.batch.inputs import find_inputs
+    from scenessl.batch.inputs import find_inputs, find_sets
     from scenessl.batch.models import Models
     from scenessl.batch.stages import Segment
 
@@ -75,6 +75,8 @@ def segment(
     require(embeds or encoder is None, "every input is a feature file, so there is nothing for an encoder to do")
     formats = _checked(formats) if formats is not None else ["html"] if embeds else []
     models = Models(encoder, precision, head)
+    if not embeds and models.head and len(models.head.spaces) > 1:
+        found = find_sets(inputs)
     return Segment(output, decoding or Decoding(), formats, models, embeds, scenes, min_length, threshold).run(found)
 
 

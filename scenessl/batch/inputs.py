@@ -41,6 +41,8 @@ class Input:
     path: Path
     name: str
     film: Film | None = None
+    others: tuple[Path, ...] = ()
+    """The same film's files in further feature sets."""
 
     def source(self) -> Source:
         """The video that the input is, or was made from."""
@@ -75,6 +77,19 @@ def _under(path: Path, kinds: Collection[Kind]) -> list[Input]:
         if kind in kinds and (chosen := [file for file in files if file.suffix.lower() in suffixes.split()]):
             return [Input(kind, file, file.stem) for file in chosen]
     return []
+
+
+def find_sets(paths: Paths) -> list[Input]:
+    """Feature files, where folders that hold films of the same names are different feature sets of those films."""
+    sets: dict[str, list[Path]] = {}
+    for path in as_list(paths):
+        for name, file in by_name(find_inputs(path, ["features"])).items():
+            sets.setdefault(name, []).append(file)
+    require(sets, "no features were given")
+    most = max(map(len, sets.values()))
+    for name, files in sets.items():
+        require(len(files) == most, f"{files[0]}: {name} is in only {len(files)} of the {most} feature sets")
+    return [Input("features", files[0], name, others=tuple(files[1:])) for name, files in sets.items()]
 
 
 def by_name(inputs: list[Input]) -> dict[str, Path]:

@@ -43,16 +43,16 @@ def media_queries(
     require(all(text.strip() for text in texts), "the text to search by is empty")
     pictures = [_as_keyframe(existing(path)) for path in images]
     models = Models(index.space.encoder, "auto")
-    if models.space.fingerprint != index.space.fingerprint:
+    if models.spaces[0].fingerprint != index.space.fingerprint:
         raise MismatchError(f"{index.space.encoder}: has changed since the index {index.folder} was built from it")
-    embedder = models.embedder
+    (embedder,) = models.embedders
     queries = [Query(text, vector) for text, vector in zip(texts, embedder.texts(texts) if texts else [])]
     queries += [Query(str(path), embedder.still(picture, KEYFRAMES)) for path, picture in zip(images, pictures)]
     for path in map(existing, clips):
         with tempfile.TemporaryDirectory() as folder, reading(path, "a video"):
             shard = Path(folder) / "clip.shard"
             work(Job(path, shard), 0, lambda done: None)
-            features = models.embed(Shard(shard))
+            (features,) = models.embed(Shard(shard))
         queries.append(Query(str(path), np.average(unit_length(features.vectors), 0, features.timeline.lengths())))
     return queries
 

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from scenessl.core.errors import require
 from scenessl.core.features import Features, Space
 from scenessl.core.files import PathLike
 from scenessl.core.progress import progress
@@ -11,7 +12,7 @@ from scenessl.store.frames import Shard
 
 if TYPE_CHECKING:
     from scenessl.encoder.embedding import Embedder
-    from scenessl.scenes.heads import Head
+    from scenessl.scenes.head import Head
 
 
 class Models:
@@ -27,20 +28,27 @@ class Models:
         return load_head(self.head_path)
 
     @cached_property
-    def embedder(self) -> "Embedder":
+    def embedders(self) -> list["Embedder"]:
+        """One, unless the head reads several feature sets."""
         from scenessl.encoder.embedding import Embedder
         from scenessl.encoder.network import load_encoder
 
-        name = self._encoder or (self.head and self.head.space.encoder) or DEFAULT_ENCODER
-        return Embedder(load_encoder(name), self._precision)
+        names = [self._encoder or DEFAULT_ENCODER]
+        if self.head and not self._encoder:
+            names = [space.encoder or "" for space in self.head.spaces]
+            require(all(names), f"{self.head_path}: was trained on another tool's features, so it needs those as input")
+        return [Embedder(load_encoder(name), self._precision) for name in names]
 
     @cached_property
-    def space(self) -> Space:
-        space = self.embedder.encoder.space()
+    def spaces(self) -> list[Space]:
+        spaces = [embedder.encoder.space() for embedder in self.embedders]
         if self.head:
-            self.head.space.check(space, f"the head {self.head_path}", "the encoder")
-        return space
+            self.head.check(spaces, f"the head {self.head_path}", spaces[0].encoder)
+        return spaces
 
-    def embed(self, shard: Shard) -> Features:
+    def embed(self, shard: Shard) -> list[Features]:
         with progress(f"embedding {shard.name}", len(shard)) as report:
-            return Features(shard.timeline, self.embedder.shard(shard, report), self.space)
+            return [
+                Features(shard.timeline, own.shard(shard, report), space)
+                for own, space in zip(self.embedders, self.spaces)
+            ]

@@ -12,7 +12,7 @@ from scenessl.batch.models import Models
 from scenessl.batch.options import Decoding
 from scenessl.batch.stage import Stage
 from scenessl.core.errors import InputError, SceneSSLError, require
-from scenessl.core.files import PathLike, digest
+from scenessl.core.files import PathLike, digest, signature
 from scenessl.core.outcomes import Outcome
 from scenessl.core.progress import counted, log
 from scenessl.core.segments import Result
@@ -20,7 +20,7 @@ from scenessl.core.timeline import Source
 from scenessl.scenes import label_free
 from scenessl.scenes.division import divide
 from scenessl.store import frames
-from scenessl.store.features import Origin, read_features, read_origin, write_features
+from scenessl.store.features import Origin, read_features, read_origin, read_sets, write_features
 from scenessl.store.results import read_result, result_json, write_result
 
 
@@ -75,17 +75,20 @@ class Embed(Stage):
         return self._origin(target).source
 
     def prepare(self) -> None:
-        _ = self.models.space
+        _ = self.models.spaces
 
     def plan(self, item: Input) -> Job | Outcome | None:
         if self.target(item).exists():
             origin = self._origin(self.target(item))
-            if (origin.settings, origin.space.fingerprint) == (self.provenance(item), self.models.space.fingerprint):
+            if (origin.settings, origin.space.fingerprint) == (
+                self.provenance(item),
+                self.models.spaces[0].fingerprint,
+            ):
                 return self.skipped(item, origin.source)
         return self.job(item, self.scratch(item))
 
     def finish(self, item: Input, scanned: Scanned | None) -> Outcome:
-        features = self.models.embed(frames.Shard(_shard_path(item, scanned) or item.path))
+        (features,) = self.models.embed(frames.Shard(_shard_path(item, scanned) or item.path))
         shard = str(item.path.absolute()) if item.kind == "shard" else None
         write_features(self.target(item), features, self.provenance(item), shard)
         return self.outcome(item, features.timeline, warning=scanned and scanned.warning)
@@ -161,14 +164,15 @@ class Segment(Shots):
         self.count, self.min_length, self.threshold = count, min_length, threshold
 
     def prepare(self) -> None:
-        _ = self._method, self.embeds and self.models.space
+        _ = self._method, self.embeds and self.models.spaces
 
     @cached_property
     def _method(self) -> object:
         return self.models.head.fingerprint() if self.models.head else vars(label_free.Setting())
 
     def settings(self, item: Input) -> str:
-        encoder = None if item.kind == "features" else self.models.space.fingerprint
+        spaces = [] if item.kind == "features" else self.models.spaces
+        encoder = [*(space.fingerprint for space in spaces), *map(signature, item.others)]
         return digest(self.provenance(item), encoder, self._method, self.count, self.min_length, self.threshold)
 
     def needs_keyframes(self) -> bool:
@@ -176,19 +180,19 @@ class Segment(Shots):
 
     def make(self, item: Input, scanned: Scanned | None) -> Result:
         if item.kind == "features":
-            features = read_features(item.path)
+            sets = read_sets([item.path, *item.others])
         else:
-            features = self.models.embed(frames.Shard(_shard_path(item, scanned) or item.path))
+            sets = self.models.embed(frames.Shard(_shard_path(item, scanned) or item.path))
         if head := self.models.head:
-            head.space.check(features.space, f"the head {self.models.head_path}", item.path)
-            scores, threshold = head.scores(head.inputs(features)), float(head.threshold)
+            head.check([features.space for features in sets], f"the head {self.models.head_path}", item.path)
+            scores, threshold = head.scores(head.inputs(sets)), float(head.threshold)
         else:
-            scores, threshold = label_free.label_free_scores(features), label_free.THRESHOLD
+            scores, threshold = label_free.label_free_scores(*sets), label_free.THRESHOLD
         threshold = threshold if self.threshold is None else self.threshold
-        scenes = divide(features.timeline, scores, threshold, self.count, self.min_length)
+        scenes = divide(sets[0].timeline, scores, threshold, self.count, self.min_length)
         if self.count and len(scenes) < self.count:
             log.warning("%s: has room for only %d of the %d scenes asked for", item.path, len(scenes), self.count)
-        return Result(features.timeline, scores, scenes, self.settings(item))
+        return Result(sets[0].timeline, scores, scenes, self.settings(item))
 
 
 class Export(Shots):

@@ -29,6 +29,8 @@ COMMANDS: dict[str, tuple[Callable[..., Any], int]] = {
     "index": (scenessl.index, 1),
     "search": (scenessl.search, 1),
     "evaluate": (scenessl.evaluate, 2),
+    "convert": (scenessl.convert, 1),
+    "reproduce": (scenessl.reproduce, 1),
 }
 
 
@@ -58,8 +60,8 @@ def _run(words: Sequence[str]) -> None:
             if as_json or len(error.outcomes) > 1:
                 show(error.outcomes, as_json)
             raise
-        # Launched trainers all hold the same result, and one of them says it.
-        if not (isinstance(value, scenessl.Trained) and int(os.environ.get("RANK", 0))):
+        # Launched processes each report their share of a batch; any other result they all hold, and one says it.
+        if isinstance(value, list) or not int(os.environ.get("RANK", 0)):
             show(value, as_json)
 
 

@@ -63,6 +63,10 @@ def _rates(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     return rates(int((truth & predicted).sum()), int(predicted.sum()), int(truth.sum()))
 
 
+def mean_f1(cases: Sequence[Case]) -> float:
+    return float(np.mean([_rates(case.truth, case.known(case.predicted))["f1"] for case in cases]))
+
+
 def _recall_at_3s(case: Case, frames: np.ndarray) -> float | None:
     true, found = np.flatnonzero(case.labels == BOUNDARY)[:, None], np.flatnonzero(case.predicted)
     near = (np.abs(true - found) <= 5) & (np.abs(frames[true, 1] - frames[found, 1]) < 72)
@@ -101,7 +105,7 @@ def scene_metrics(cases: Sequence[Case]) -> dict[str, float | None]:
         "ap_per_video": mean_average_precision(cases),
         "chance": float(truth.mean()) if len(truth) else None,
         "auc": float(roc_auc_score(truth, scores)) if 0 < truth.sum() < len(truth) else None,
-        "f1_per_video": _mean(own["f1"] for own in written),
+        "f1_per_video": mean_f1(cases),
         "recall_per_video": _mean(own["recall"] for own, case in zip(written, cases) if case.truth.any()),
         "f1_at_half": _rates(truth, scores > 0.5)["f1"],
         "f1_at_half_per_video": _mean(_rates(case.truth, case.known(case.scores) > 0.5)["f1"] for case in cases),

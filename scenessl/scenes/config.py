@@ -11,15 +11,18 @@ class HeadConfig:
     """The boundary head.
 
     Args:
-        name: SCRL's `bilstm`.
+        name: Our `relational` head, ShotCoL's `mlp`, SCRL's `bilstm` or BaSSL's `transformer`.
         width: Scales every layer; 1 is the published size.
+        prior: How hard the relational head is held to the label-free scores. Its pull fades as labels grow.
     """
 
-    name: Literal["bilstm"] = "bilstm"
+    name: Literal["relational", "mlp", "bilstm", "transformer"] = "relational"
     width: float = 1.0
+    prior: float = 50.0
 
     def __post_init__(self) -> None:
         require(0 < self.width <= 8, "head.width must be above 0 and at most 8")
+        require(self.prior >= 0, "head.prior cannot be negative")
 
 
 @dataclass
@@ -31,19 +34,29 @@ class FinetuneConfig(TrainingConfig):
         scene_shuffling: Permute the scenes inside each training window, as SCRL's code does.
         choose_by: The validation figure that picks the checkpoint.
         uncertain: What MovieNet's label -1 counts as.
+        pretext: First train without labels, on the joins of a `splice` of shots or on BaSSL's `pseudo` boundaries.
+        pretext_steps: For that training; by default as many as for the labels.
     """
 
-    epochs: float = 30
-    batch: int = 12
+    epochs: float = 20
+    least_steps: int = 400
+    batch: int = 16
     optimizer: OptimizerConfig = field(
-        default_factory=lambda: OptimizerConfig("adamw", rate=1e-3, weight_decay=0.05, warmup=0.05)
+        default_factory=lambda: OptimizerConfig("adamw", rate=2e-3, weight_decay=0.0, warmup=0.05)
     )
     head: HeadConfig = field(default_factory=HeadConfig)
-    boundary_weight: float = 4.0
+    boundary_weight: float = 1.0
     scene_shuffling: bool = False
     choose_by: Literal["ap", "f1", "last"] = "ap"
     uncertain: Uncertain = "boundary"
+    pretext: Literal["none", "splice", "pseudo"] = "none"
+    pretext_steps: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self.boundary_weight > 0, "boundary_weight must be above 0")
+        require(self.pretext_steps is None or self.pretext_steps > 0, "pretext_steps must be above 0")
+        require(
+            not (self.scene_shuffling and self.head.name == "relational"),
+            "scene_shuffling needs a head that reads each shot's own features, which the relational head does not",
+        )

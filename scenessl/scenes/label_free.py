@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenessl.core.features import Features
-from scenessl.scenes.relations import BAND, across, log_lengths, shifted, similarities
+from scenessl.scenes.relations import BAND, Relations, across, log_lengths, shifted
 
 THRESHOLD = 0.24
 
@@ -84,10 +84,11 @@ def weigh(terms: np.ndarray, setting: Setting) -> np.ndarray:
     return terms @ [setting.posterior, setting.nearest, setting.links, setting.length_next] + setting.bias
 
 
-def label_free_scores(features: Features, setting: Setting | None = None) -> np.ndarray:
-    """For the cut after each shot but the last, the chance that it ends a scene."""
-    setting = setting or Setting()
-    if len(features.timeline) < 2:
+def label_free_scores(*sets: Features) -> np.ndarray:
+    """For the cut after each shot but the last, the chance that it ends a scene. Several feature sets share the say."""
+    setting, timeline = Setting(), sets[0].timeline
+    if len(timeline) < 2:
         return np.zeros(0)
-    terms = evidence(similarities(features.vectors, setting.whitening), log_lengths(features.timeline), setting)
-    return 1 / (1 + np.exp(-weigh(terms, setting)))
+    bands = (Relations(features.vectors).band(setting.whitening) for features in sets)
+    logits = [weigh(evidence(band, log_lengths(timeline), setting), setting) for band in bands]
+    return 1 / (1 + np.exp(-np.mean(logits, axis=0)))

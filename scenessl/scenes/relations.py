@@ -9,40 +9,45 @@ BAND = 64
 """The furthest apart that two shots are compared."""
 
 
-def similarities(vectors: np.ndarray, whitening: float) -> np.ndarray:
-    """`[unit, BAND]`: column k compares a shot with the one k + 1 later, and is 0 past the film's end.
+class Relations:
+    """One film's shots in principal coordinates, with what they all share removed."""
 
-    What all the film's shots share is removed and its strongest directions are damped. Each cosine is then counted in
-    standard deviations of the two shots' cosines with the whole film, so a shot that resembles everything links nothing.
-    """
-    count = len(vectors)
-    points = unit_length(vectors)
-    points -= points.mean(axis=0)
-    # Principal coordinates, from whichever of the two product matrices is smaller.
-    if count < points.shape[1]:
-        variances, directions = np.linalg.eigh(points @ points.T)
-        points = directions * np.sqrt(np.maximum(variances, 0))
-    else:
-        variances, directions = np.linalg.eigh(points.T @ points)
-        points = points @ directions
-    variances = np.maximum(variances, 0)
-    if variances.sum() < 1e-8 * count:  # every shot is the same, and what is left is rounding
-        return np.zeros((count, BAND), np.float32)
-    points = unit_length(points * (variances + variances.mean()) ** (-whitening / 2))
-    own = np.vecdot(points, points)
-    mean = (points @ points.sum(axis=0) - own) / (count - 1)
-    square = (np.vecdot(points @ (points.T @ points), points) - own) / (count - 1)
-    spread = np.sqrt(np.maximum(square - mean**2, 1e-4))
-    band = np.zeros((count, BAND), np.float32)
-    for first in range(0, count, 256):
-        rows = np.arange(first, min(first + 256, count))[:, None]
-        later = rows + np.arange(1, BAND + 1)
-        inside, later = later < count, np.minimum(later, count - 1)
-        cosines = np.take_along_axis(points[rows[:, 0]] @ points[first : later.max() + 1].T, later - first, axis=1)
-        band[rows[:, 0]] = (
-            inside * ((cosines - mean[rows]) / spread[rows] + (cosines - mean[later]) / spread[later]) / 2
-        )
-    return band
+    def __init__(self, vectors: np.ndarray) -> None:
+        points = unit_length(vectors)
+        points -= points.mean(axis=0)
+        # Whichever of the two product matrices is smaller will do.
+        if len(points) < points.shape[1]:
+            variances, directions = np.linalg.eigh(points @ points.T)
+            self.points = directions * np.sqrt(np.maximum(variances, 0))
+        else:
+            variances, directions = np.linalg.eigh(points.T @ points)
+            self.points = points @ directions
+        self.variances = np.maximum(variances, 0)
+
+    def band(self, whitening: float) -> np.ndarray:
+        """`[unit, BAND]`: column k compares a shot with the one k + 1 later, and is 0 past the film's end.
+
+        The film's strongest directions are damped. Each cosine is then counted in standard deviations of the two
+        shots' cosines with the whole film, so a shot that resembles everything links nothing.
+        """
+        count = len(self.points)
+        if self.variances.sum() < 1e-8 * count:  # every shot is the same, and what is left is rounding
+            return np.zeros((count, BAND), np.float32)
+        points = unit_length(self.points * (self.variances + self.variances.mean()) ** (-whitening / 2))
+        own = np.vecdot(points, points)
+        mean = (points @ points.sum(axis=0) - own) / (count - 1)
+        square = (np.vecdot(points @ (points.T @ points), points) - own) / (count - 1)
+        spread = np.sqrt(np.maximum(square - mean**2, 1e-4))
+        band = np.zeros((count, BAND), np.float32)
+        for first in range(0, count, 256):
+            rows = np.arange(first, min(first + 256, count))[:, None]
+            later = rows + np.arange(1, BAND + 1)
+            inside, later = later < count, np.minimum(later, count - 1)
+            cosines = np.take_along_axis(points[rows[:, 0]] @ points[first : later.max() + 1].T, later - first, axis=1)
+            band[rows[:, 0]] = (
+                inside * ((cosines - mean[rows]) / spread[rows] + (cosines - mean[later]) / spread[later]) / 2
+            )
+        return band
 
 
 def shifted(values: np.ndarray, by: int, fill: float = 0.0) -> np.ndarray:

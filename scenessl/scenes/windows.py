@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
-from scenessl.scenes.heads import Head
+from scenessl.scenes.head import Head
 from scenessl.training.task import Batches
 
 _HELD_OUT = 0.2
@@ -18,8 +18,6 @@ class Film:
     """`[unit, input]`."""
     labels: np.ndarray
     """`[annotator, cut]`."""
-    label_free: np.ndarray
-    """The scores to beat."""
 
 
 def hold_out(films: list[Film], seed: int) -> tuple[list[Film], list[Film]]:
@@ -49,6 +47,7 @@ class Windows(Batches):
         lengths = np.array([len(film.inputs) for film in films])
         self._counts = -(-lengths // len(self.trained))
         self.samples = int(self._counts.sum())
+        self.cuts = sum(int((film.labels[0] != UNKNOWN).sum()) for film in films)
         self._epoch: tuple[int, np.ndarray] | None = None
 
     def _windows(self, epoch: int, seed: int) -> np.ndarray:

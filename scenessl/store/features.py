@@ -1,13 +1,13 @@
 """Feature files: our `NAME.npz`, and the `.npz`, `.npy` and text matrices of other tools."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from scenessl.core.errors import check_format, reading, require
+from scenessl.core.errors import MismatchError, check_format, reading, require
 from scenessl.core.features import Features, Space
 from scenessl.core.files import PathLike, atomic, existing
 from scenessl.core.tables import read_table
@@ -90,3 +90,13 @@ def read_alike(paths: Iterable[Path]) -> Iterator[Features]:
         first = first or (features.space, path)
         first[0].check(features.space, first[1], path)
         yield features
+
+
+def read_sets(paths: Sequence[Path]) -> list[Features]:
+    """One film's features from several sets, all on the timeline of the first that has frames."""
+    sets = list(map(read_features, paths))
+    timeline = next((own.timeline for own in sets if own.timeline.frames is not None), sets[0].timeline)
+    for path, own in zip(paths, (features.timeline for features in sets)):
+        if len(own) != len(timeline) or (own.frames is not None and (own.frames != timeline.frames).any()):
+            raise MismatchError(f"{path}: has other shots than the same film in the other feature sets")
+    return [replace(features, timeline=timeline) for features in sets]

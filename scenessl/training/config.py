@@ -39,6 +39,7 @@ class TrainingConfig:
     Args:
         steps: How many optimiser steps to take. If not set, `epochs` decides.
         epochs: How many passes over the data to make.
+        least_steps: A floor under the steps that `epochs` gives, for small data sets.
         batch: Samples in a step, over all processes.
         accumulate: Parts to split each process's share of a step into, to save memory.
         seed: Decides the starting weights, the data's order and every augmentation.
@@ -53,6 +54,7 @@ class TrainingConfig:
 
     steps: int | None = None
     epochs: float = 100
+    least_steps: int = 0
     batch: int = 128
     accumulate: int = 1
     seed: int = 0
@@ -73,6 +75,17 @@ class TrainingConfig:
 
 
 FREE_ON_RESUME = frozenset(
-    {"steps", "epochs", "precision", "workers", "compile", "log_every", "save_every", "validate_every", "tensorboard"}
+    {
+        "steps",
+        "epochs",
+        "least_steps",
+        "precision",
+        "workers",
+        "compile",
+        "log_every",
+        "save_every",
+        "validate_every",
+        "tensorboard",
+    }
 )
 """The settings that a run may change when it goes on."""

@@ -64,7 +64,9 @@ def make_plan(config: TrainingConfig, data: Batches, processes: int) -> Plan:
     require(config.batch % parts == 0, f"batch is {config.batch}, which {split} cannot share evenly")
     batch = min(config.batch, (data.most or config.batch) // parts * parts)
     require(batch >= 2 * parts, f"a batch of {batch} is too small: {split} need two samples each")
-    return Plan(config.steps or math.ceil(config.epochs * max(data.samples // batch, 1)), batch, parts)
+    return Plan(
+        config.steps or max(math.ceil(config.epochs * max(data.samples // batch, 1)), config.least_steps), batch, parts
+    )
 
 
 class _Parts(Dataset):

@@ -1,10 +1,13 @@
 """The processes that train one model together."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from torch import Tensor, distributed
 
 from scenessl.core.errors import TrainingError
@@ -16,7 +19,9 @@ def start_accelerator(**tracking: Any) -> Accelerator:
     on_cpu = not torch.cuda.is_available()
     # Buffers are kept equal by `average_statistics`; broadcasting them would send the whole queue at every step.
     parallel = DistributedDataParallelKwargs(broadcast_buffers=False, gradient_as_bucket_view=True)
-    accelerator = Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=[parallel], **tracking)
+    # Shares of a data set take unequal times to ingest or embed, and the default wait is ten minutes.
+    patience = InitProcessGroupKwargs(None, timeout=timedelta(hours=6))
+    accelerator = Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=[parallel, patience], **tracking)
     launched = int(os.environ.get("WORLD_SIZE", accelerator.num_processes))
     if launched != accelerator.num_processes:
         raise TrainingError(
@@ -65,3 +70,11 @@ def average_statistics(module: torch.nn.Module) -> None:
         flat = torch.cat(buffers)
         distributed.all_reduce(flat)
         torch._foreach_copy_(buffers, flat.div_(world_size()).split([len(buffer) for buffer in buffers]))
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """No process leaves the block until all have finished it."""
+    accelerator = start_accelerator()
+    yield
+    accelerator.wait_for_everyone()

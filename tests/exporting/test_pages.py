@@ -59,7 +59,7 @@ def test_corrections_reach_export_and_finetune(page, tmp_path, film, encoder):
     rows = np.loadtxt(next((tmp_path / "exports").glob("*.csv")), delimiter=",", skiprows=1, usecols=1)
     assert rows.tolist() == [0, *added]
     scenessl.embed(film, tmp_path / "features", encoder)
-    head = scenessl.finetune(tmp_path / "features", corrected, tmp_path / "head", "demo", steps=2)
+    head = scenessl.finetune(tmp_path / "features", corrected, tmp_path / "head", steps=2)
     assert head.summary["validation"] == [NAME]
 
 

@@ -10,7 +10,11 @@ from scenessl.core.features import Features, Space
 from scenessl.core.timeline import Timeline
 from scenessl.scenes.division import divide
 from scenessl.scenes.label_free import Setting, boundary_log_odds, crossing_links, label_free_scores
-from scenessl.scenes.relations import BAND, similarities
+from scenessl.scenes.relations import BAND, Relations
+
+
+def similarities(vectors, whitening):
+    return Relations(vectors).band(whitening)
 
 
 def dense(band):

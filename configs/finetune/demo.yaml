@@ -1,3 +1,0 @@
-steps: 100
-head:
-  width: 0.25

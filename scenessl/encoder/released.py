@@ -1,0 +1,53 @@
+"""The encoders that SCRL's and BaSSL's authors released."""
+
+import pickle
+import re
+from pathlib import Path
+
+import timm
+import torch
+
+from scenessl.compute.weights import load_strictly
+from scenessl.core.errors import InputError, reading
+from scenessl.encoder.network import Card, Encoder
+
+# Where each keeps its ResNet-50, the channels of its stem, and how it fuses a shot's keyframes.
+_LAYOUTS = {"module.encoder_q.": (9, "stack"), "shot_encoder.": (3, "pool")}
+_IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+
+class _Inert(dict):
+    """Stands in for any other class or function that a checkpoint names, such as a trainer's callbacks."""
+
+    def __init__(self, *_: object, **__: object) -> None:
+        pass
+
+    def __setstate__(self, state: object) -> None:
+        pass
+
+
+def _tensors(path: Path) -> dict[str, torch.Tensor]:
+    with reading(path, "a PyTorch checkpoint"):
+        with path.open("rb") as file:
+            zipped = file.read(2) == b"PK"
+        named = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipped else []
+        # torch lists allowed objects by identity, so each name needs a class of its own.
+        with torch.serialization.safe_globals([(type("Inert", (_Inert,), {}), name) for name in named]):
+            try:
+                return dict(torch.load(path, "cpu", weights_only=True)["state_dict"])
+            except pickle.UnpicklingError as error:
+                cause = re.search(r"WeightsUnpickler error:\s*([^\n]{1,120})", str(error))
+                raise InputError(f"{path}: holds more than weights: {cause[1] if cause else 'not loaded'}") from error
+
+
+def read_released(path: Path) -> Encoder:
+    """The backbone alone, with every weight accounted for. Projections, queues and heads are left behind."""
+    tensors = _tensors(path)
+    for prefix, (channels, fusion) in _LAYOUTS.items():
+        own = {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+        if own:
+            arguments = {"num_classes": 0, "in_chans": channels}
+            backbone = timm.create_model("resnet50", **arguments)
+            load_strictly(backbone, {name: tensor for name, tensor in own.items() if not name.startswith("fc.")}, path)
+            return Encoder(backbone, Card("resnet50", arguments, fusion, 224, "centre", *_IMAGENET), str(path))
+    raise InputError(f"{path}: has no weights under {' or '.join(_LAYOUTS)}, so is neither SCRL's nor BaSSL's")

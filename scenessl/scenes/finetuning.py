@@ -1,0 +1,78 @@
+"""From feature files and labels to a trained head."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scenessl.core.errors import require
+from scenessl.core.features import Features
+from scenessl.core.files import PathLike, digest, signature
+from scenessl.core.labels import BOUNDARY
+from scenessl.core.progress import progress
+from scenessl.datasets.labels import SceneLabels
+from scenessl.scenes.config import FinetuneConfig
+from scenessl.scenes.head import Head
+from scenessl.scenes.heads import HEADS
+from scenessl.scenes.label_free import label_free_scores
+from scenessl.scenes.pretext import PRETEXTS
+from scenessl.scenes.task import Finetuning, HeadTraining
+from scenessl.scenes.windows import Film, Windows, hold_out
+from scenessl.store.features import read_sets
+from scenessl.training.loop import fit, seeded
+from scenessl.training.run import Run
+
+Files = dict[str, list[Path]]
+"""Each film's file in every feature set."""
+
+
+def _read(files: Files, names: list[str], head: Head, labels: SceneLabels) -> Iterator[tuple[str, list[Features]]]:
+    with progress("reading features", len(names)) as report:
+        for done, name in enumerate(names, 1):
+            sets = read_sets(files[name])
+            head.check([features.space for features in sets], "the first film", files[name][0])
+            yield name, [replace(features, timeline=labels.timed(name, features.timeline)) for features in sets]
+            report(done)
+
+
+def _pretrain(head: Head, files: Files, labels: SceneLabels, config: FinetuneConfig, folder: Path) -> None:
+    """On every input outside the validation and test splits, labelled or not."""
+    held_out = {*labels.splits.get("val", []), *labels.splits.get("test", [])}
+    names, random = [name for name in files if name not in held_out], np.random.default_rng(config.seed)
+    made = ((name, *PRETEXTS[config.pretext](sets, random)) for name, sets in _read(files, names, head, labels))
+    films = [Film(name, head.inputs(sets), own) for name, sets, own in made]
+    windows = Windows(films, head, False, digest([list(map(signature, files[name])) for name in names]))
+    config = replace(config, steps=config.pretext_steps or config.steps)
+    fit(lambda: HeadTraining(head, config, windows.cuts), windows, Run(folder, "pretext", config, windows.fingerprint))
+
+
+def train_head(
+    files: Files, labels: SceneLabels, config: FinetuneConfig, output: PathLike | None
+) -> tuple[Path, dict[str, Any]]:
+    """Trains on every labelled film that is in no validation or test split."""
+    names = [name for name in labels.select(files) if name not in labels.splits.get("test", [])]
+    require(names, f"{labels.path}: every labelled input is in the test split")
+    with seeded(config.seed):
+        head = HEADS[config.head.name](config.head, [features.space for features in read_sets(files[names[0]])])
+    films = [
+        Film(name, head.inputs(sets), labels.read(name, sets[0].timeline))
+        for name, sets in _read(files, names, head, labels)
+    ]
+    validation = [film for film in films if film.name in labels.splits.get("val", [])]
+    training = [film for film in films if film not in validation]
+    if not validation:
+        training, validation = hold_out(films, config.seed)
+    for part, use in ((training, "train"), (validation, "validate")):
+        require(
+            any((film.labels == BOUNDARY).any() for film in part),
+            f"{labels.path}: leaves no scene boundary to {use} on; label more scenes",
+        )
+    to_beat = [label_free_scores(*sets) for _, sets in _read(files, [film.name for film in validation], head, labels)]
+    content = [(list(map(signature, files[film.name])), film.labels.tolist()) for film in (*training, *validation)]
+    windows = Windows(training, head, config.scene_shuffling, digest(content, len(training)))
+    run = Run(output, "finetune", config, windows.fingerprint)
+    if config.pretext != "none" and not run.checkpoint.exists():
+        _pretrain(head, files, labels, config, run.folder / "pretext")
+    return run.folder, fit(lambda: Finetuning(head, config, windows.cuts, validation, to_beat), windows, run).summary()
