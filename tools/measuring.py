@@ -56,4 +56,5 @@ def machine() -> str:
         if details.exists()
         else []
     )
-    return f"{psutil.cpu_count()} cores of {names[0] if names else platform.processor()}, Python {platform.python_version()}"
+    processor = names[0] if names else platform.processor()
+    return f"{psutil.cpu_count()} cores of {processor}, Python {platform.python_version()}"

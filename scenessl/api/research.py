@@ -85,7 +85,7 @@ def reproduce(
     encoder = pretrain(folder / "store", folder / f"encoder-{paper}", config=pretraining or paper).run
     features = [folder / f"features-{name}" for name in ([paper, "dinov2"] if recipe == "best" else [paper])]
     with together():
-        for own, maker in zip(features, (encoder, DEFAULT_ENCODER)):
+        for own, maker in zip(features, (str(encoder), DEFAULT_ENCODER)):
             embed(folder / "store", own, maker)
     head = finetune(features, labels, folder / f"head-{recipe}", finetuning or (None if recipe == "best" else paper))
     with together():

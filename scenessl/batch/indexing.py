@@ -51,7 +51,9 @@ def index_films(
                         continue
                 shots = shot_table(features, numbers)
                 origin = read_origin(item.path) if item.path.suffix.lower() == ".npz" else None
-                video = Video(item.name, len(shots), content, features.timeline.source, origin and origin.shard)
+                video = Video(
+                    item.name, len(shots), content, features.timeline.source, origin.shard if origin else None
+                )
                 added.append(Addition(video, shots, partial(read_features, item.path)))
                 report(done)
         if space and (added or remove or (old and exact and not old.manifest["exact"])):

@@ -70,7 +70,7 @@ def _under(path: Path, kinds: Collection[Kind]) -> list[Input]:
         return [Input("film", film.keyframes, film.name, film) for film in films]
     if not path.is_dir():
         known = [kind for kind, suffixes in _SUFFIXES if path.suffix.lower() in suffixes.split()]
-        return [Input(kind, path, path.stem) for kind in known or ["video"] if kind in kinds][:1]  # type: ignore[arg-type]
+        return [Input(kind, path, path.stem) for kind in known or ["video"] if kind in kinds][:1]
     # Clips that an earlier run cut are not new films.
     files = [file for file in visible(path, "**/*") if file.parent == path or file.parent.suffix != CLIPS]
     for kind, suffixes in _SUFFIXES:

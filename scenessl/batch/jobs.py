@@ -3,7 +3,6 @@
 import os
 import pickle
 import signal
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -76,8 +75,9 @@ def serve() -> None:
             last = time.monotonic()
             answer(float(done))
 
-    while sys.stdin.buffer.peek(1):
-        job, threads = pickle.load(sys.stdin.buffer)
+    jobs = os.fdopen(0, "rb")
+    while jobs.peek(1):
+        job, threads = pickle.load(jobs)
         try:
             with reading(getattr(job.source, "keyframes", job.source), "a video"):
                 try:

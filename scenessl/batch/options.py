@@ -11,7 +11,7 @@ class Decoding:
     """How videos are read.
 
     Args:
-        shots: Use these shots rather than detecting them: a file, a folder of files named for the videos, or a data set.
+        shots: Shots to use in place of detection: a file, a folder of files named for the videos, or a data set.
         max_shot: Split shots that are longer than this many seconds, so that long takes can be segmented.
         jobs: Videos to decode at once. By default one for each core, up to 8.
         timeout: Give up on a video once its decoder has made no progress for this many seconds.

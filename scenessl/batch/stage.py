@@ -153,8 +153,9 @@ class Stage(ABC):
                 elif planned:
                     running[workers.submit(planned)] = item
                 else:
-                    running[nothing := Future()] = item
+                    nothing: Future[None] = Future()
                     nothing.set_result(None)
+                    running[nothing] = item
             if running:
                 self.prepare()
             for future in wait(running, return_when=FIRST_COMPLETED).done:

@@ -91,7 +91,7 @@ class Embed(Stage):
         (features,) = self.models.embed(frames.Shard(_shard_path(item, scanned) or item.path))
         shard = str(item.path.absolute()) if item.kind == "shard" else None
         write_features(self.target(item), features, self.provenance(item), shard)
-        return self.outcome(item, features.timeline, warning=scanned and scanned.warning)
+        return self.outcome(item, features.timeline, warning=scanned.warning if scanned else None)
 
 
 class Shots(Stage):

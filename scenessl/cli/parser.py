@@ -59,12 +59,12 @@ def _add_settings(parser: Parser, defaults: Any, prefix: str = "") -> None:
             _add_settings(parser, value, f"{prefix}{field.name}.")
         else:
             shown = "" if value is None else f" Default: {str(value).lower()}."
-            values = (
+            values: dict[str, Any] = (
                 {"choices": _reading(field.type).get("choices")}
                 if get_origin(field.type) is Literal
                 else {"metavar": "VALUE"}
             )
-            switch = {"nargs": "?", "const": "true"} if isinstance(value, bool) else {}
+            switch: dict[str, Any] = {"nargs": "?", "const": "true"} if isinstance(value, bool) else {}
             parser.option(prefix + field.name, help=notes[field.name] + shown, **values, **switch)
 
 
@@ -78,9 +78,10 @@ def _add_parameters(parser: Parser, target: Callable, positionals: int = 0) -> N
         else:
             required = parameter.default is parameter.empty
             shown = "" if required or not parameter.default else f" Default: {parameter.default}."
-            options = _reading(parameter.annotation) | {"help": notes[name] + shown}
+            options: dict[str, Any] = _reading(parameter.annotation) | {"help": notes[name] + shown}
             if place < positionals:
-                parser.add_argument(name, **options | ({} if required else {"nargs": "*"}))
+                options |= {} if required else {"nargs": "*"}
+                parser.add_argument(name, **options)
             else:
                 parser.option(name, required=required, **options)
 

@@ -7,18 +7,17 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from scenessl.core.errors import InputError, require
 
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
-Item = TypeVar("Item")
 
 
-def as_list(values: Item | Sequence[Item]) -> list[Item]:
+def as_list(values: Paths) -> list[Any]:
     """One name or path, or several, as a list."""
-    return [values] if isinstance(values, str | Path) else list(values)  # type: ignore[list-item, arg-type]
+    return [values] if isinstance(values, str | Path) else list(values)
 
 
 @contextmanager

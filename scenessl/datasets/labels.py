@@ -80,7 +80,7 @@ class SceneLabels:
     def _annotations(self, name: str) -> list[Annotation]:
         if name_key(name) in self._bundled:
             return [self._bundled[name_key(name)]]
-        found = []
+        found: list[Annotation] = []
         for annotator in self._annotators:
             files = annotator.get(name_key(name), [])
             # A correction comes before the result that it corrects, and a result before its own exports.

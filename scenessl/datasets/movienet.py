@@ -57,12 +57,14 @@ def find_films(root: Path) -> list[Film]:
             found[name] = path
     if not found:
         return []
-    rates = {}
+    rates: dict[str, float] = {}
     for path in (path for place in places for path in place.glob("[!.]*video_info*.json")):
         with reading(path, "MovieNet's video information"):
             rates |= {name: float(info["fps"]) for name, info in read_json(path).items() if info.get("fps")}
     lists = ShotLists(root) if places else None
-    return [Film(name, path, lists and lists.find(name), rates.get(name)) for name, path in sorted(found.items())]
+    return [
+        Film(name, path, lists.find(name) if lists else None, rates.get(name)) for name, path in sorted(found.items())
+    ]
 
 
 @contextmanager

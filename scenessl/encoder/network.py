@@ -37,7 +37,7 @@ class Encoder(nn.Module):
 
     def __init__(self, backbone: nn.Module, card: Card, name: str) -> None:
         super().__init__()
-        self.backbone = backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.backbone = backbone.to(memory_format=torch.channels_last)
         self.card = card
         self.name = name
         self._frozen: list[nn.Module] = []
@@ -66,7 +66,8 @@ class Encoder(nn.Module):
         """Stops training the first layers, in timm's grouping, and their BatchNorm statistics with them."""
         if not layers:
             return
-        groups = timm.models.group_parameters(self.backbone, self.backbone.group_matcher(coarse=False))  # type: ignore[operator]
+        backbone: Any = self.backbone
+        groups = timm.models.group_parameters(backbone, backbone.group_matcher(coarse=False))
         require(layers < len(groups), f"encoder.frozen is {layers}, but {self.name} has only {len(groups)} layers")
         for name in (name for group in sorted(groups)[:layers] for name in groups[group]):
             self.backbone.get_parameter(name).requires_grad_(False)
@@ -127,7 +128,7 @@ def _read_encoder(path: Path) -> Encoder:
 
 
 def load_encoder(name: PathLike) -> Encoder:
-    """The encoder in a RUN folder, or a pretrained timm or SigLIP model that averages its vectors for a shot's keyframes."""
+    """The encoder in a RUN folder, or a pretrained timm or SigLIP model that averages over a shot's keyframes."""
     if is_siglip(name := str(name)):
         backbone = Siglip(name := str(Path(name).absolute()) if Path(name).exists() else name)
         return Encoder(backbone, Card("siglip", {}, "pool", backbone.size, "whole", [0.5] * 3, [0.5] * 3), name)

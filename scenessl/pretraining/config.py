@@ -41,7 +41,7 @@ class PositivesConfig:
     """Which shot stands as a shot's positive.
 
     Args:
-        name: Itself, a `random` or the `nearest` of its neighbours, its cluster's `centre`, or a mix of itself and that.
+        name: Itself, a `random` or the `nearest` of its neighbours, its cluster's `centre`, or that mixed with itself.
         clusters: For k-means. By default 24 for every 128 shots clustered.
         own_weight: The share of a shot's own key in a soft centre.
         window: How many shots each way count as neighbours.

@@ -115,10 +115,11 @@ def update_index(
     staying = [video for video in (old.videos if old else []) if video.name not in gone]
     videos = [*staying, *(addition.video for addition in added)]
     count = sum(video.count for video in videos)
-    kept = (
-        np.repeat([video.name not in gone for video in old.videos], np.diff(old.firsts)).astype(bool) if old else None
+    earlier = old.videos if old else []
+    kept = np.repeat([video.name not in gone for video in earlier], [video.count for video in earlier]).astype(bool)
+    before: dict[str, Any] = (
+        old.manifest if old else {"generation": 0, "exact": False, "compressed": False, "trained": 0}
     )
-    before = old.manifest if old else {"generation": 0, "exact": False, "compressed": False, "trained": 0}
     require(
         not (exact and before["compressed"] and staying),
         f"{folder}: is compressed, so making it exact needs the features of all its films again",
@@ -128,12 +129,15 @@ def update_index(
     new: list[structures.Loader] = [partial(_unit_vectors, addition) for addition in added]
     trained = before["trained"]
     # Lists that were fitted to a far smaller or quite another library would be long and uneven.
-    fitting = compressed and before["compressed"] and count <= 3 * min(trained, np.count_nonzero(kept))
+    fitting = compressed and before["compressed"] and count <= 3 * min(trained, int(kept.sum()))
     if old and fitting and structures.encodes_well(old.structure, new):
         structure = faiss.read_index(str(old.files[0]))
-        structures.edit_compressed(structure, kept, new)  # type: ignore[arg-type]
+        structures.edit_compressed(structure, kept, new)
     else:
-        films = [*(partial(old.vectors, old.rows(video.name)) for video in staying if old), *new]
+        films: list[structures.Loader] = [
+            *(partial(old.vectors, old.rows(video.name)) for video in staying if old),
+            *new,
+        ]
         build = structures.build_compressed if compressed else structures.build_exact
         structure, trained = build(space.dim, films, count), count
     shots = np.concatenate([old.shots[kept] if old else np.zeros(0, SHOT), *(addition.shots for addition in added)])

@@ -111,7 +111,7 @@ def write_clips(video: Path, frames: Mapping[Path, Sequence[int]], finished: Fin
 
     with Decoder(video, exact=True) as decoder:
         sound = next((stream for stream in decoder.container.streams.audio if stream.codec_context), None)
-        layout = sound and {1: "mono", 6: "5.1"}.get(sound.channels, "stereo")
+        layout = {1: "mono", 6: "5.1"}.get(sound.channels, "stereo") if sound else None
         resampler, heard = None, None
         end = None
         try:
@@ -120,7 +120,7 @@ def write_clips(video: Path, frames: Mapping[Path, Sequence[int]], finished: Fin
                     if heard != (heard := (frame.format.name, frame.layout.name, frame.sample_rate)):
                         resampler = av.AudioResampler("fltp", layout, _SAMPLE_RATE)
                     for part in resampler.resample(frame) if resampler and frame.pts is not None else []:
-                        sounds.append((part.to_ndarray(), part.time))
+                        sounds.append((part.to_ndarray(), part.time or 0.0))
                     continue
                 index, time = len(decoder.times) - 1, decoder.times[-1]
                 if index == end:

@@ -65,7 +65,7 @@ class Decoder:
         self.partial = False
         self.done = 0.0
         """The share of the file read so far."""
-        self._broadcast = bool(self.container.format.flags & av.format.Flags.ts_discont.value)
+        self._broadcast = bool(av.format.Flags(self.container.format.flags) & av.format.Flags.ts_discont)
         self.last_duration = 0.0
 
     def __enter__(self) -> Self:
@@ -113,7 +113,7 @@ class Decoder:
                 times.append(time)
                 # Matroska rounds durations to milliseconds.
                 self.last_duration = duration if duration > 1e-5 and abs(duration - period) > 1e-3 else period
-            elif frame.pts is not None:
+            elif frame.time is not None:
                 # Sound meets a reset of the clock before or after the pictures do, so it keeps its own account.
                 time = frame.time + sound_shift
                 if sound_end is not None and self._broadcast and not -0.5 < time - sound_end < _RESET_SECONDS:
@@ -125,7 +125,7 @@ class Decoder:
 
     def _decode(self, sound: av.AudioStream | None) -> Iterator[av.VideoFrame | av.AudioFrame]:
         corrupt = False
-        size = self.container.size
+        size = self.path.stat().st_size
         ends: dict[Any, int] = {}
         try:
             for packet in self.container.demux():

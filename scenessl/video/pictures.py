@@ -31,7 +31,8 @@ class Pictures:
             frame, 2 * width, 2 * height, "yuv444p", interpolation="FAST_BILINEAR", dst_color_range=1, threads=1
         )
         planes = [
-            np.ndarray((2 * height, 2 * width), np.uint8, plane, 0, (plane.line_size, 1)) for plane in sampled.planes
+            np.ndarray((2 * height, 2 * width), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
+            for plane in sampled.planes
         ]
         return cv2.resize(np.concatenate(planes), (width, 3 * height)).reshape(3, height, width)
 

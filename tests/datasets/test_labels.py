@@ -117,7 +117,8 @@ def test_ovsd_names_and_the_splits_beside_a_label_folder(tmp_path, movienet):
         "0 29 7 14 21\n30 70 40 50 60\n71 97 77 83 89",
         "0\t30\n30\t71\n71\t98\n",
         "Timecode List:,00:00:01.200,00:00:02.840\n"
-        "Scene Number,Start Frame,Start Timecode,Start Time (seconds),End Frame,End Timecode,End Time (seconds),Length (frames)\n"
+        "Scene Number,Start Frame,Start Timecode,Start Time (seconds),"
+        "End Frame,End Timecode,End Time (seconds),Length (frames)\n"
         "1,1,00:00:00.000,0.000,30,00:00:01.200,1.200,30\n2,31,00:00:01.200,1.200,71,00:00:02.840,2.840,41\n"
         "3,72,00:00:02.840,2.840,98,00:00:03.920,3.920,27\n",
     ],
