@@ -62,7 +62,7 @@ def main() -> None:
         ours = 1000 / rate(lambda: [scenessl.search(index, name, top=TOP) for name in names], QUERIES, 1)
         theirs = 1000 / rate(lambda: flat.search(vectors[:1], TOP + 1), 1, 10)
         size = sum(path.stat().st_size for path in folder.iterdir()) / (flat.ntotal * flat.code_size)
-        del flat
+        flat.reset()
         (features / "0.npy").rename(extra := Path(scratch, "extra.npy"))
         figures = {
             "shots, dimensions": f"{len(index):,}, {arguments.dim}",

@@ -38,9 +38,9 @@ class FinetuneConfig(TrainingConfig):
         pretext_steps: For that training; by default as many as for the labels.
     """
 
-    epochs: float = 20
-    least_steps: int = 400
-    batch: int = 16
+    epochs: float = 10
+    least_steps: int = 300
+    batch: int = 8
     optimizer: OptimizerConfig = field(
         default_factory=lambda: OptimizerConfig("adamw", rate=2e-3, weight_decay=0.0, warmup=0.05)
     )

@@ -25,6 +25,8 @@ _WHITENINGS = (Setting.whitening, 0.0)
 _PER_SET = len(_WHITENINGS) * (7 * len(_REACHES) + 2 * len(_LINKS) + 1)
 _TIMING = 12
 _LAGS = 8
+# The network could learn a few films by heart, so it is held back harder than the weighing.
+_NETWORK_PRIOR = 3
 
 
 def _similarity_columns(band: np.ndarray) -> list[np.ndarray]:
@@ -100,9 +102,10 @@ class Relational(Head):
             parts += [self.dropout(points), 4 * band]
         hidden = functional.gelu(self.mix(torch.cat(parts, dim=2))).transpose(1, 2)
         for block in self.blocks:
-            hidden = hidden + functional.gelu(block(self.dropout(hidden)))
+            hidden = hidden + functional.gelu(block(hidden))
         return known[..., 0] + (self.weighing(known).float() + self.out(hidden.transpose(1, 2)).float())[..., 0]
 
     def penalty(self) -> Tensor:
-        weights = [weight for weight in self.parameters() if weight.ndim > 1]
-        return self.config.prior / 2 * torch.stack([weight.square().sum() for weight in weights]).sum()
+        network = [weight for weight in self.parameters() if weight.ndim > 1 and weight is not self.weighing.weight]
+        size = self.weighing.weight.square().sum() + _NETWORK_PRIOR * sum(weight.square().sum() for weight in network)
+        return self.config.prior / 2 * size

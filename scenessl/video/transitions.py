@@ -36,11 +36,11 @@ def find_transitions(thumbnails: np.ndarray, fps: float) -> list[int]:
         return []
     run = _Run(thumbnails, fps)
     cuts = run.cuts()
-    near = run.frames(0.25)
     starts = set(cuts)
     taken = np.zeros(len(thumbnails) + 1, bool)
     taken[cuts] = True
     for first, middle, last in run.fades():
+        near = 0 if middle is None else run.frames(0.25)
         inside = [cut for cut in cuts if first - near <= cut <= last + near]
         # A fast fade looks like a cut or two as well, and one boundary is enough.
         starts.difference_update(inside)
@@ -164,8 +164,11 @@ class _Run:
                 abs(edge - top) > 1 and self.contrast[edge] < 0.75 * self.contrast[top]
                 for edge, top in ((max(start - 1, 0), first), (min(end, self.count - 1), last))
             )
-            if not fades_out and not fades_in:
+            # A few blank frames between two cuts are one transition too.
+            brief = end - start <= self.frames(0.25) and start > 0 and end < self.count
+            if not (fades_out or fades_in or brief):
                 continue
+            first, last = first if fades_out else start - brief, last if fades_in else end
             if end - start > self.frames(1.5) or start == 0 or end == self.count:
                 # A long blank is a shot of its own, unless the film opens or closes on it.
                 if fades_out:
@@ -173,7 +176,7 @@ class _Run:
                 if fades_in:
                     found.append((max(end - self.frames(1), start), end if start > 0 else None, last))
             else:
-                comes_back = last - first < self.frames(0.7) and self.distance(first, last) < 0.2
+                comes_back = last - first < self.frames(0.7) and self.distance(first, last) < _SAME
                 found.append((first, None if comes_back else (start + end) // 2, last))
         return found
 

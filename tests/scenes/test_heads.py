@@ -36,7 +36,7 @@ def marked(tmp_path):
 
 @pytest.mark.parametrize("name", HEADS)
 def test_every_head_learns_the_right_cut(marked, name):
-    head = {"name": name, "width": 0.25 if name == "relational" else 0.06, "prior": 5}
+    head = {"name": name, "width": 0.25 if name == "relational" else 0.06, "prior": 1.5}
     trained = scenessl.finetune(
         marked / "features",
         marked,
@@ -64,7 +64,7 @@ def test_test_films_change_nothing_and_the_best_validation_step_is_kept(marked):
 def test_several_feature_sets_and_their_mismatches(marked):
     sets = [marked / "noise", marked / "features"]
     trained = scenessl.finetune(
-        sets, marked, marked / "head", steps=80, head={"prior": 5}, optimizer={"rate": 0.01}, batch=8
+        sets, marked, marked / "head", steps=80, head={"prior": 1.5}, optimizer={"rate": 0.01}, batch=8
     )
     scenessl.segment(sets, marked / "scenes", head=trained.run)
     assert scenessl.evaluate("scenes", marked / "scenes", marked, split="test")["ap"] > 0.7
