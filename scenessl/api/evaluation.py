@@ -39,6 +39,7 @@ def evaluate(
         kind in ("shots", "scenes", "retrieval"), f"cannot evaluate {kind}; the kinds are shots, scenes and retrieval"
     )
     if kind == "shots":
+        require(split is None, "shot lists have no splits")
         return _shots(by_name(find_inputs(predicted, ["result", "shots"])), truth, tolerance)
     labels = SceneLabels(truth, uncertain)
     paths = by_name(find_inputs(predicted, ["result" if kind == "scenes" else "features"]))
@@ -46,7 +47,7 @@ def evaluate(
     require(names, f"{truth}: none of the inputs is in the split '{split}'")
     if split is None and len(names) < len(paths):
         log.warning("%d of the %d inputs have no labels and are left out", len(paths) - len(names), len(paths))
-    if split is None and not set(names).isdisjoint(labels.splits.get("train", [])):
+    if split is None and labels.splits and "train" in map(labels.split_of, names):
         log.warning("training films are among those scored; papers report --split test")
     chosen = {name: paths[name] for name in names}
     scores = _scenes(chosen, labels) if kind == "scenes" else _retrieval(chosen, labels, whitening)

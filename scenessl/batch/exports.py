@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scenessl.batch.inputs import CLIPS
 from scenessl.batch.jobs import Job
-from scenessl.core.errors import InputError, MismatchError, require
+from scenessl.core.errors import InputError, MismatchError, reading, require
 from scenessl.core.files import digest, signature, visible, write_text
 from scenessl.core.progress import progress
 from scenessl.core.segments import Result
@@ -89,10 +89,10 @@ class Exporter:
         if (video := video_of(result.timeline.source)) is None:
             raise InputError(f"{name}: clips need the video, and {result.timeline.source.path} is not a video on hand")
         folder = self.folder / (name + CLIPS)
-        frames = [[span["start_frame"], span["end_frame"]] for span in result.segments.spans()]
-        noun, digits = "scene" if result.scenes else "shot", max(len(str(len(frames))), 3)
-        paths = [folder / f"{noun}-{number + 1:0{digits}}.mp4" for number in range(len(frames))]
-        ranges = dict(zip(paths, frames))
+        spans = [[span["start"], span["end"]] for span in result.segments.spans()]
+        noun, digits = "scene" if result.scenes else "shot", max(len(str(len(spans))), 3)
+        paths = [folder / f"{noun}-{number + 1:0{digits}}.mp4" for number in range(len(spans))]
+        ranges = dict(zip(paths, spans))
 
         def entry(path: Path) -> str:
             return digest(signature(path), result.timeline.source.signature, ranges.get(path))
@@ -107,8 +107,8 @@ class Exporter:
                 require(path not in ranges, f"{path}: was not written by scenessl; move it, or name another output")
             elif entry(path) not in self._written:
                 path.unlink()
-        if missing := {path: frames for path, frames in ranges.items() if not path.exists()}:
-            with progress(f"cutting {name}", 1) as report:
+        if missing := {path: span for path, span in ranges.items() if not path.exists()}:
+            with progress(f"cutting {name}", 1) as report, reading(video, "a video", disk=True):
                 write_clips(video, missing, finished, report)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from scenessl.batch.inputs import Input, name_uniquely
 from scenessl.core.files import PathLike, locked, signature
 from scenessl.core.labels import scene_numbers
-from scenessl.core.progress import progress
+from scenessl.core.progress import log, progress
 from scenessl.datasets.labels import SceneLabels
 from scenessl.retrieval.index import MANIFEST, Addition, ShotIndex, Video, shot_table, update_index
 from scenessl.store.features import read_features, read_origin
@@ -50,6 +50,8 @@ def index_films(
                     if (numbers == known).all() and not (exact and old.manifest["compressed"]):
                         continue
                 shots = shot_table(features, numbers)
+                if item.name in held and (before := held[item.name].source.path) != features.timeline.source.path:
+                    log.warning("%s: replaces %s, which the index held as %s", item.path, before, item.name)
                 origin = read_origin(item.path) if item.path.suffix.lower() == ".npz" else None
                 video = Video(
                     item.name, len(shots), content, features.timeline.source, origin.shard if origin else None
@@ -64,6 +66,7 @@ def index_films(
         "videos": len(now.videos),
         "shots": len(now),
         "structure": "compressed" if now.manifest["compressed"] else "exact",
-        "added": len(added),
+        "added": sum(addition.video.name not in held for addition in added),
+        "replaced": sum(addition.video.name in held for addition in added),
         "removed": len(remove),
     }

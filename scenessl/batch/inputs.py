@@ -73,6 +73,7 @@ def _under(path: Path, kinds: Collection[Kind]) -> list[Input]:
         return [Input(kind, path, path.stem) for kind in known or ["video"] if kind in kinds][:1]
     # Clips that an earlier run cut are not new films.
     files = [file for file in visible(path, "**/*") if file.parent == path or file.parent.suffix != CLIPS]
+    files = [file for file in files if file.suffix != ".csv" or not file.with_suffix(".json").exists()]  # nor exports
     for kind, suffixes in _SUFFIXES:
         if kind in kinds and (chosen := [file for file in files if file.suffix.lower() in suffixes.split()]):
             return [Input(kind, file, file.stem) for file in chosen]

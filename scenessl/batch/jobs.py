@@ -45,12 +45,13 @@ def work(job: Job, threads: int, report: Report) -> Scanned:
     from scenessl.video.scan import scan
 
     cv2.setNumThreads(0)
+    warnings: list[str] = []
     with tempfile.TemporaryFile(dir=job.shard and job.shard.parent) as spool:
         keyframes = Keyframes(spool) if job.shard else None
-        timeline = scan(job.source, job.given, job.max_shot, keyframes, threads, report)
+        timeline = scan(job.source, job.given, job.max_shot, keyframes, threads, report, warnings.append)
         if job.shard and keyframes:
             write_shard(job.shard, timeline, keyframes, job.settings)
-    return Scanned(timeline, job.shard)
+    return Scanned(timeline, job.shard, *warnings)
 
 
 def serve() -> None:
@@ -79,12 +80,7 @@ def serve() -> None:
     while jobs.peek(1):
         job, threads = pickle.load(jobs)
         try:
-            with reading(getattr(job.source, "keyframes", job.source), "a video"):
-                try:
-                    answer(work(job, threads, report))
-                except OSError as error:
-                    if not error.filename or type(error).__module__ != "builtins":
-                        raise
-                    answer(error)
+            with reading(getattr(job.source, "keyframes", job.source), "a video", disk=True):
+                answer(work(job, threads, report))
         except SceneSSLError as error:
             answer(error)

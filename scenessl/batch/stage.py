@@ -50,8 +50,8 @@ class Stage(ABC):
     @abstractmethod
     def finish(self, item: Input, scanned: Scanned | None) -> Outcome: ...
 
-    def begin(self) -> None:  # noqa: B027
-        """Called once the output folder is held."""
+    def begin(self, inputs: list[Input]) -> None:  # noqa: B027
+        """Called with all the inputs, under their final names, once the output folder is held."""
 
     def prepare(self) -> None:  # noqa: B027
         """Loads what `finish` needs, while the first videos decode. A failure here stops the whole batch."""
@@ -116,8 +116,8 @@ class Stage(ABC):
             return self.owner(target) if os.path.isfile(target) else None  # noqa: PTH113
 
         with self._holding_output():
-            self.begin()
-            inputs = name_uniquely(inputs, owner)[self.rank :: self._world]
+            self.begin(inputs := name_uniquely(inputs, owner))
+            inputs = inputs[self.rank :: self._world]
             count = max(min(self.decoding.jobs or min(cores(), 8), len(inputs)), 1)
             with (
                 Workers(count, self.decoding.timeout) as workers,

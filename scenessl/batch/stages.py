@@ -12,7 +12,7 @@ from scenessl.batch.models import Models
 from scenessl.batch.options import Decoding
 from scenessl.batch.stage import Stage
 from scenessl.core.errors import InputError, SceneSSLError, require
-from scenessl.core.files import PathLike, digest, signature
+from scenessl.core.files import PathLike, digest, signature, split_of
 from scenessl.core.outcomes import Outcome
 from scenessl.core.progress import counted, log
 from scenessl.core.segments import Result
@@ -35,12 +35,20 @@ class Ingest(Stage):
         super().__init__(output, decoding)
         self.splits = splits
 
-    def begin(self) -> None:
+    def begin(self, inputs: list[Input]) -> None:
         # The splits go in first, so that a store left half made cannot train on test films.
         if self.rank == 0:
             store = frames.FrameStore.create(self.output)
             for splits in self.splits:
                 store.add_splits(splits)
+            # A second copy of a held-out film gets a name of its own, and must be held out too.
+            for item in inputs:
+                split = split_of(item.path.stem, store.splits)
+                if split not in (
+                    "train",
+                    split_of(item.name, store.splits),
+                ):
+                    store.add_splits({split: [item.name]})
 
     def owner(self, target: Path) -> Source:
         return frames.Shard(target).source
@@ -109,6 +117,7 @@ class Shots(Stage):
         return Exporter(self.output, self.formats)
 
     def settings(self, item: Input) -> str:
+        """A segmented result's settings begin with these, so finding shots again leaves its scenes alone."""
         return self.provenance(item)
 
     def needs_keyframes(self) -> bool:
@@ -124,12 +133,20 @@ class Shots(Stage):
     def plan(self, item: Input) -> Job | Outcome | None:
         if self.target(item).exists():
             result = read_result(self.target(item))
-            if result.corrected or result.settings == self.settings(item):
+            if result.corrected:
+                self._check_corrections(item, result)
+            if result.corrected or (result.settings or "").startswith(self.settings(item)):
                 self._kept[item] = result
                 return self._thumbnails(item, result)
         if item.kind == "features" and "html" in self.formats:
             return self._thumbnails(item, Result(read_features(item.path).timeline))
         return self.job(item, self.scratch(item) if self.needs_keyframes() else None)
+
+    def _check_corrections(self, item: Input, result: Result) -> None:
+        require(
+            result.timeline.source.signature in (None, item.source().signature),
+            f"{self.target(item)}: holds corrections of an earlier {item.path.name}; move it, or name another output",
+        )
 
     def _thumbnails(self, item: Input, result: Result) -> Job | None:
         if item.kind == "video":  # it may have moved since the result was written
@@ -144,7 +161,8 @@ class Shots(Stage):
         self.exporter.export(item.name, result, _shard_path(item, scanned))
         if kept:
             return self.skipped(item, kept.timeline.source, "corrections kept" if kept.corrected else "up to date")
-        return self.outcome(item, result.timeline, f", {counted(len(result.scenes), 'scene')}" if result.scenes else "")
+        scenes = f", {counted(len(result.scenes), 'scene')}" if result.scenes else ""
+        return self.outcome(item, result.timeline, scenes, scanned.warning if scanned else None)
 
 
 class Segment(Shots):
@@ -173,10 +191,15 @@ class Segment(Shots):
     def settings(self, item: Input) -> str:
         spaces = [] if item.kind == "features" else self.models.spaces
         encoder = [*(space.fingerprint for space in spaces), *map(signature, item.others)]
-        return digest(self.provenance(item), encoder, self._method, self.count, self.min_length, self.threshold)
+        return self.provenance(item) + digest(encoder, self._method, self.count, self.min_length, self.threshold)
 
     def needs_keyframes(self) -> bool:
         return True
+
+    def _check_corrections(self, item: Input, result: Result) -> None:
+        super()._check_corrections(item, result)
+        target = self.target(item)
+        require(result.scenes, f"{target}: holds corrected shots; segment to another output with --shots {target}")
 
     def make(self, item: Input, scanned: Scanned | None) -> Result:
         if item.kind == "features":
@@ -206,11 +229,14 @@ class Export(Shots):
 
     def finish(self, item: Input, scanned: Scanned | None) -> Outcome:
         result, target = read_result(item.path), self.target(item)
-        if "json" in self.formats and not (target.exists() and result_json(read_result(target)) == result_json(result)):
-            require(
-                not target.exists() or not read_result(target).corrected,
-                f"{target}: holds other corrections; move it, or name another output",
-            )
+        held = read_result(target) if target.exists() else None
+        video = (result.timeline.source.signature, result.timeline.source.path)
+        require(
+            not held or (held.timeline.source.signature or held.timeline.source.path) in video,
+            f"{target}: describes another video of the same name; name another output",
+        )
+        if "json" in self.formats and not (held and result_json(held) == result_json(result)):
+            require(not (held and held.corrected), f"{target}: holds other corrections; name another output")
             write_result(target, result)
         self.exporter.export(item.name, result, _shard_path(item, scanned))
         return Outcome(item.name, item.path, "done", self.output, ", ".join(self.formats))

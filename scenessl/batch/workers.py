@@ -23,7 +23,7 @@ _COMMAND = [sys.executable, "-P", "-c", "from scenessl.batch.jobs import serve; 
 
 class Workers:
     def __init__(self, count: int, timeout: float) -> None:
-        self._timeout = timeout
+        self._timeout = min(timeout, threading.TIMEOUT_MAX)
         self._threads = ThreadPoolExecutor(count)
         self._decoder_threads = min(max(cores() // count, 1), 16)
         self._own = threading.local()

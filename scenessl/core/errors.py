@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class SceneSSLError(Exception):
@@ -34,13 +35,18 @@ def first_line(error: BaseException) -> str:
 
 
 @contextmanager
-def reading(path: object, kind: str) -> Iterator[None]:
-    """Turns whatever goes wrong while a file is parsed into an error that names the file."""
+def reading(path: object, kind: str, disk: bool = False) -> Iterator[None]:
+    """Turns whatever goes wrong while a file is parsed into an error that names the file.
+
+    Work that also writes to `disk` lets the errors of its other files through.
+    """
     try:
         yield
     except SceneSSLError:
         raise
     except Exception as error:
+        if disk and isinstance(error, OSError) and error.filename and Path(error.filename).name != Path(str(path)).name:
+            raise InputError(describe(error)) from error
         raise InputError(f"{path}: cannot be read as {kind}: {first_line(error)}") from error
 
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,18 @@ def visible(folder: Path, pattern: str = "*") -> list[Path]:
         for path in folder.glob(pattern)
         if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
+
+
+@lru_cache(maxsize=1 << 16)
+def name_key(name: str) -> str:
+    """What two spellings of one video's name share."""
+    return re.sub(r"[\s_-]+", "_", name.casefold())
+
+
+def split_of(name: str, splits: dict[str, list[str]]) -> str:
+    """The split that a video is in, however its name is spelt. One that is in none is for training."""
+    key = name_key(name)
+    return next((split for split, names in splits.items() if split != "train" and key in map(name_key, names)), "train")
 
 
 def digest(*values: object) -> str:

@@ -14,6 +14,8 @@ class ShotList:
     """`[shot, 2]`, half-open and in order. There may be gaps."""
     transitions: np.ndarray
     """`[shot - 1, 2]`: the first and last frame at which each later shot may be said to start."""
+    signature: str | None = None
+    """Of the video that the list was made from, where it says."""
 
     @classmethod
     def from_frames(cls, frames: np.ndarray) -> "ShotList":

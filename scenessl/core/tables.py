@@ -67,7 +67,9 @@ def read_table(path: Path) -> Table:
     column = next((place for place, cell in enumerate(rows[-1]) if _NUMBER.fullmatch(cell)), None)
     if column is None:
         raise InputError(f"{path}, line {lines[-1][0]}: expected numbers, found {lines[-1][1][:60]!r}")
-    first = next(row for row, cells in enumerate(rows) if len(cells) > column and _NUMBER.fullmatch(cells[column]))
+    # A mistyped first row, such as 1:4O, is still data, so that it is refused rather than dropped as a header.
+    leading = [cells[column] if len(cells) > column else "" for cells in rows]
+    first = next(row for row, cell in enumerate(leading) if cell[:1].isdigit() or _NUMBER.fullmatch(cell))
     header = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in rows[first - 1]] if first else []
     if separator is None and len(header) != len(rows[first]):  # the header's names have spaces in them
         header = [" ".join(header)] if len(rows[first]) == 1 else []

@@ -19,6 +19,8 @@ from scenessl.store.results import read_result
 
 Annotation = Callable[[Timeline], np.ndarray]
 
+_TIME_COLUMN = re.compile(r"scene start|(start )?(time|timecode|(time )?(in )?(s|secs?|seconds))")
+
 
 def by_cut(origin: object, shots: np.ndarray, values: np.ndarray, timeline: Timeline) -> np.ndarray:
     """A label for each shot. MovieNet has a film with one row too many and a film with one too few."""
@@ -60,6 +62,15 @@ def _in_frames(origin: object, scenes: np.ndarray, timeline: Timeline) -> np.nda
     return by_overlap(origin, scenes, timeline.frames, "frames")
 
 
+def _frame_ranges(path: Path, scenes: np.ndarray, timeline: Timeline) -> np.ndarray:
+    if timeline.frames is not None and scenes[-1, 1] < timeline.frames[-1, 1] / 3:
+        raise MismatchError(
+            f"{path}: as frames, its scenes end at {scenes[-1, 1]} of the film's {timeline.frames[-1, 1]}; "
+            "if they are seconds, head their column 'start time'"
+        )
+    return _in_frames(path, scenes, timeline)
+
+
 def _from_starts(origin: object, starts: np.ndarray) -> np.ndarray:
     require((np.diff(starts) > 0).all(), f"{origin}: the scenes' starts must rise")
     edges = np.concatenate([[0], starts[starts > 0], [np.inf]])
@@ -87,9 +98,7 @@ def _typed_times(table: Table, column: int, timeline: Timeline) -> np.ndarray:
 def _from_table(table: Table) -> Annotation:
     path, width = table.path, len(table.rows[0])
     clocked = next((place for place, cell in enumerate(table.rows[-1]) if re.fullmatch(r"\d+:\d[\d:;.,]*", cell)), None)
-    named = table.find(
-        "start time seconds", "start time", "start seconds", "scene start", "time", "seconds", "timecode"
-    )
+    named = table.find(*(name for name in table.header if _TIME_COLUMN.fullmatch(name)))
     # Two columns of whole numbers under "start" and "end" are OVSD's frames; any other "start" is a time.
     ranges = width == 2 and table.find("end") is not None and all(cell.isdigit() for row in table.rows for cell in row)
     if (column := named if named is not None or ranges else table.find("start", "starts")) is not None:
@@ -111,7 +120,7 @@ def _from_table(table: Table) -> Annotation:
     flipped = table.find("label", "boundary", "boundary label") == 0
     shots, values = table.column(flipped), table.column(not flipped)
     if np.median(values) > 1:
-        return partial(_in_frames, path, frame_ranges(table))
+        return partial(_frame_ranges, path, frame_ranges(table))
     if (wrong := ~np.isin(values, (-1, 0, 1))).any():
         raise table.error(int(wrong.argmax()), f"the label {values[wrong.argmax()]} is not 0, 1 or -1")
     return partial(by_cut, path, shots, values)

@@ -10,17 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.core.errors import InputError, reading, require
-from scenessl.core.files import PathLike, existing, read_json, visible
+from scenessl.core.files import PathLike, existing, name_key, read_json, split_of, visible
 from scenessl.core.labels import BOUNDARY, Uncertain, settle
 from scenessl.core.progress import log
 from scenessl.core.timeline import Timeline
 from scenessl.datasets.annotations import COUNT_SHOTS, Annotation, by_cut, by_overlap, read_annotation
-from scenessl.datasets.layout import by_video, folders, kind_of, name_key, read_splits
+from scenessl.datasets.layout import LABEL_FOLDERS, by_video, folders, kind_of, read_splits
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
 
 _SUFFIXES = (".txt", ".csv", ".tsv", ".json")
-# Where data sets keep labels, most exact first: scene318, BBC's annotators, plain folders, MovieNet's JSON.
-_FOLDERS = ("label318", "annotator_*", "labels", "scenes", "annotation")
 
 
 def _is_bundle(path: Path) -> bool:
@@ -50,7 +48,7 @@ class SceneLabels:
     def _search(self) -> None:
         self.splits = read_splits(self.path)
         below = list(folders(self.path))
-        places = next(filter(None, ([place for place in below if place.match(name)] for name in _FOLDERS)), [])
+        places = next(filter(None, ([place for place in below if place.match(name)] for name in LABEL_FOLDERS)), [])
         if not places:
             for bundle in (file for place in below for file in visible(place) if _is_bundle(file)):
                 if "pretrain" not in bundle.name and bundle.name != "log.jsonl":
@@ -90,6 +88,9 @@ class SceneLabels:
             found += filter(None, map(read_annotation, files))
         return found
 
+    def split_of(self, name: str) -> str:
+        return split_of(name, self.splits)
+
     def select(self, names: Iterable[str], split: str | None = None) -> list[str]:
         """Those of `names` that have labels and are in `split`. One file labels one video, whatever its name."""
         names = list(names)
@@ -101,8 +102,9 @@ class SceneLabels:
             return labelled
         if split not in self.splits:
             raise InputError(f"{self.path}: has no split '{split}'; its splits are: {', '.join(self.splits) or 'none'}")
-        chosen = [name for name in labelled if name in self.splits[split]]
-        if absent := [name for name in self.splits[split] if name not in chosen and self._annotations(name)]:
+        chosen = [name for name in labelled if self.split_of(name) == split]
+        keys = set(map(name_key, chosen))
+        if absent := [name for name in self.splits[split] if name_key(name) not in keys and self._annotations(name)]:
             log.warning(
                 "%d labelled films of the %s split are not among the inputs, such as %s", len(absent), split, absent[0]
             )

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scenessl.core.errors import InputError, reading
-from scenessl.core.files import read_json
+from scenessl.core.files import name_key, read_json
 
 IMDB_ID = re.compile(r"tt\d{7,8}")
+# Where data sets keep labels, most exact first: scene318, BBC's annotators, plain folders, MovieNet's JSON.
+LABEL_FOLDERS = ("label318", "annotator_*", "labels", "scenes", "annotation")
 _KIND = re.compile(r"[._ -](scenes?|labels?|shots?|cuts|corrected)(?: ?\(\d+\))?$")
 
 
@@ -23,11 +25,6 @@ def folders(root: Path, depth: int = 3) -> Iterator[Path]:
             for entry in os.scandir(folder)
             if entry.is_dir() and not entry.name.startswith((".", "__")) and not IMDB_ID.fullmatch(entry.name)
         )
-
-
-def name_key(name: str) -> str:
-    """What two spellings of one video's name share."""
-    return re.sub(r"[\s_-]+", "_", name.casefold())
 
 
 def kind_of(path: Path) -> str:
@@ -53,8 +50,9 @@ def by_video(paths: list[Path]) -> dict[str, list[Path]]:
 
 
 def read_splits(root: Path) -> dict[str, list[str]]:
-    """The train, val and test lists under a root, or in the `meta` folder beside it; empty if there are none."""
-    places = [*folders(root), root.absolute().parent / "meta"]
+    """The train, val and test lists under a root, or beside a folder of labels; empty if there are none."""
+    parent = root.absolute().parent
+    places = [*folders(root), parent / "meta", *[parent] * any(map(root.absolute().match, LABEL_FOLDERS))]
     paths = [path for folder in places for path in sorted(folder.glob("*split*.json")) if path.name[0] != "."]
     splits: dict[str, list[str]] = {}
     # MovieNet's 318 are its 1,100 filtered, so several files agree and can be merged.

@@ -96,7 +96,7 @@ def ingest_film(film: Film, shard: Path, settings: str) -> str | None:
     A shot that lacks a keyframe repeats its nearest one, and a shot with none borrows the nearest shot's. Dropping
     it would shift every later shot against its label.
     """
-    with reading(film.keyframes, "a film's keyframes"), _open_keyframes(film.keyframes) as readers:
+    with reading(film.keyframes, "a film's keyframes", disk=True), _open_keyframes(film.keyframes) as readers:
         # A file of no bytes, or one cut short, is as good as missing.
         whole = {
             key for key, read in readers.items() if (jpeg := read())[:2] == b"\xff\xd8" and b"\xff\xd9" in jpeg[-64:]

@@ -1,14 +1,15 @@
 """Shot lists: PySceneDetect's CSV, MovieNet's and BBC's frame ranges, lists of cuts, and our own results."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from scenessl.core.errors import InputError, require
-from scenessl.core.files import PathLike, existing, visible
+from scenessl.core.files import PathLike, existing, name_key, visible
 from scenessl.core.shots import OPEN_END, ShotList
 from scenessl.core.tables import Table, read_table
-from scenessl.datasets.layout import by_video, folders, kind_of, name_key
+from scenessl.datasets.layout import by_video, folders, kind_of
 from scenessl.store.results import read_result
 
 _SUFFIXES = (".txt", ".csv", ".tsv", ".json")
@@ -28,6 +29,8 @@ def frame_ranges(table: Table) -> np.ndarray:
     wrong = (starts < 0) | (ends <= starts) | (np.diff(starts, prepend=-1) <= 0)
     if wrong.any():
         raise table.error(int(wrong.argmax()), "the range is empty, or does not start after the one before it")
+    if (overlaps := ends[:-1] - starts[1:] > np.maximum(5, (ends - starts)[:-1] / 2)).any():
+        raise table.error(int(overlaps.argmax()), "read as a first and a last frame, this lies mostly in the next row")
     ends[:-1] = np.minimum(ends[:-1], starts[1:])
     return np.column_stack([starts, ends])
 
@@ -48,10 +51,10 @@ def _cuts(table: Table) -> ShotList:
 
 def read_shot_list(path: Path) -> ShotList:
     if path.suffix.lower() == ".json":
-        frames = read_result(path).timeline.frames
-        if frames is None:
+        timeline = read_result(path).timeline
+        if timeline.frames is None:
             raise InputError(f"{path}: its shots have no frame numbers")
-        return ShotList.from_frames(frames)
+        return replace(ShotList.from_frames(timeline.frames), signature=timeline.source.signature)
     if kind_of(path) == "cut" and not path.read_bytes().strip():
         return ShotList.from_frames(np.array([[0, OPEN_END]]))
     table = read_table(path)

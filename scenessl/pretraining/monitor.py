@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenessl.core.features import unit_length
+from scenessl.core.files import split_of
 from scenessl.core.labels import scene_numbers
 from scenessl.datasets.labels import SceneLabels
 from scenessl.encoder.embedding import Embedder
@@ -28,7 +29,7 @@ class Probe:
 
 def choose_probes(store: FrameStore, split: str, labels: SceneLabels | None) -> list[Probe]:
     """Validation films where the store has any, and never test films unless they are trained on anyway."""
-    held_out = [shard for shard in store.shards() if shard.name in store.splits.get("val", [])]
+    held_out = [shard for shard in store.shards() if split_of(shard.name, store.splits) == "val"]
     shards = {shard.name: shard for shard in held_out or store.shards(split)}
     names = labels.select(shards) if labels else list(shards)
     probes = []

@@ -11,7 +11,7 @@ from scenessl.core.errors import require
 from scenessl.core.features import Features
 from scenessl.core.files import PathLike, digest, signature
 from scenessl.core.labels import BOUNDARY
-from scenessl.core.progress import progress
+from scenessl.core.progress import counted, log, progress
 from scenessl.datasets.labels import SceneLabels
 from scenessl.scenes.config import FinetuneConfig
 from scenessl.scenes.head import Head
@@ -39,8 +39,7 @@ def _read(files: Files, names: list[str], head: Head, labels: SceneLabels) -> It
 
 def _pretrain(head: Head, files: Files, labels: SceneLabels, config: FinetuneConfig, folder: Path) -> None:
     """On every input outside the validation and test splits, labelled or not."""
-    held_out = {*labels.splits.get("val", []), *labels.splits.get("test", [])}
-    names, random = [name for name in files if name not in held_out], np.random.default_rng(config.seed)
+    names, random = [name for name in files if labels.split_of(name) == "train"], np.random.default_rng(config.seed)
     made = ((name, *PRETEXTS[config.pretext](sets, random)) for name, sets in _read(files, names, head, labels))
     films = [Film(name, head.inputs(sets), own) for name, sets, own in made]
     windows = Windows(films, head, False, digest([list(map(signature, files[name])) for name in names]))
@@ -52,7 +51,7 @@ def train_head(
     files: Files, labels: SceneLabels, config: FinetuneConfig, output: PathLike | None
 ) -> tuple[Path, dict[str, Any]]:
     """Trains on every labelled film that is in no validation or test split."""
-    names = [name for name in labels.select(files) if name not in labels.splits.get("test", [])]
+    names = [name for name in labels.select(files) if labels.split_of(name) != "test"]
     require(names, f"{labels.path}: every labelled input is in the test split")
     with seeded(config.seed):
         head = HEADS[config.head.name](config.head, [features.space for features in read_sets(files[names[0]])])
@@ -60,7 +59,7 @@ def train_head(
         Film(name, head.inputs(sets), labels.read(name, sets[0].timeline))
         for name, sets in _read(files, names, head, labels)
     ]
-    validation = [film for film in films if film.name in labels.splits.get("val", [])]
+    validation = [film for film in films if labels.split_of(film.name) == "val"]
     training = [film for film in films if film not in validation]
     if not validation:
         training, validation = hold_out(films, config.seed)
@@ -69,6 +68,8 @@ def train_head(
             any((film.labels == BOUNDARY).any() for film in part),
             f"{labels.path}: leaves no scene boundary to {use} on; label more scenes",
         )
+    how = "the val split" if labels.split_of(validation[0].name) == "val" else "a fifth that is held out"
+    log.info("training on %s and validating on %s", counted(len(training), "film"), how)
     to_beat = [label_free_scores(*sets) for _, sets in _read(files, [film.name for film in validation], head, labels)]
     content = [(list(map(signature, files[film.name])), film.labels.tolist()) for film in (*training, *validation)]
     windows = Windows(training, head, config.scene_shuffling, digest(content, len(training)))

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.core.errors import InputError, check_format, reading, require
-from scenessl.core.files import PathLike, atomic, existing, read_json, visible, write_json
+from scenessl.core.files import PathLike, atomic, existing, read_json, split_of, visible, write_json
 from scenessl.core.timeline import Source, Timeline
 
 FORMAT = 1
@@ -138,11 +138,6 @@ class FrameStore:
 
     def shards(self, split: str = "all") -> list[Shard]:
         """`train` is every video that is in no other split, so videos added to a data set's store count too."""
-        paths = self.paths()
-        if split == "train":
-            held_out = {name for other, names in self.splits.items() if other != "train" for name in names}
-            paths = [path for path in paths if path.stem not in held_out]
-        elif split != "all":
-            paths = [path for path in paths if path.stem in self.splits.get(split, [])]
+        paths = [path for path in self.paths() if split in ("all", split_of(path.stem, self.splits))]
         require(paths, f"{self.folder}: holds no videos" + ("" if split == "all" else f" of the split '{split}'"))
         return [Shard(path) for path in paths]

@@ -108,6 +108,10 @@ class Trainer:
             if config.optimizer.name == "sgd"
             else torch.optim.AdamW(trained, **shared)
         )
+        if config.optimizer.name == "sgd":
+            # Fused SGD leaves its momentum unset if fp16 overflows on the very first step.
+            for parameter in trained:
+                self.optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
         self.scaler = torch.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
 
     def batches(self, start: int) -> Iterator[list[Batch]]:

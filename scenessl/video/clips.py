@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from scenessl.video.decode import Decoder
 
 _TICKS = 90000
 _SAMPLE_RATE = 48000
+_ROUNDING = 2e-6
 _WAIT_SECONDS = 10  # how far a file's sound may lag its pictures
 
 Finished = Callable[[Path, Path], None]
@@ -93,10 +94,10 @@ class _Clip:
         self._stack.__exit__(type(error), error, None)
 
 
-def write_clips(video: Path, frames: Mapping[Path, Sequence[int]], finished: Finished, report: Report) -> None:
-    """Writes each half-open range of frames, with its sound, as an H.264 MP4."""
-    wanted = deque((span, path) for path, span in frames.items())
-    last = wanted[-1][0][1]
+def write_clips(video: Path, seconds: Mapping[Path, Sequence[float]], finished: Finished, report: Report) -> None:
+    """Writes each half-open range of seconds, with its sound, as an H.264 MP4."""
+    # Times rather than frame numbers, since a damaged file loses other frames in each decoding.
+    wanted = deque((span, path) for path, span in seconds.items())
     clips: deque[_Clip] = deque()
     # Sound waits here until the pictures of its moment have shown which clip it belongs to.
     sounds: deque[tuple[np.ndarray, float]] = deque()
@@ -117,16 +118,17 @@ def write_clips(video: Path, frames: Mapping[Path, Sequence[int]], finished: Fin
         try:
             for frame in decoder.with_sound(sound):
                 if isinstance(frame, av.AudioFrame):
-                    if heard != (heard := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                        resampler = av.AudioResampler("fltp", layout, _SAMPLE_RATE)
-                    for part in resampler.resample(frame) if resampler and frame.pts is not None else []:
-                        sounds.append((part.to_ndarray(), part.time or 0.0))
+                    with suppress(av.FFmpegError):  # damaged sound becomes silence
+                        if heard != (heard := (frame.format.name, frame.layout.name, frame.sample_rate)):
+                            resampler = av.AudioResampler("fltp", layout, _SAMPLE_RATE)
+                        for part in resampler.resample(frame) if resampler and frame.pts is not None else []:
+                            sounds.append((part.to_ndarray(), part.time or 0.0))
                     continue
-                index, time = len(decoder.times) - 1, decoder.times[-1]
-                if index == end:
+                time = decoder.times[-1]
+                if end is not None and time > end - _ROUNDING:
                     clips[-1].end_pictures(time)
                     end = None
-                if wanted and index == wanted[0][0][0]:
+                if wanted and end is None and time > wanted[0][0][0] - _ROUNDING:
                     (_, end), path = wanted.popleft()
                     clips.append(_Clip(path, decoder, frame, time, layout, finished))
                 if end is not None:
@@ -135,8 +137,8 @@ def write_clips(video: Path, frames: Mapping[Path, Sequence[int]], finished: Fin
                 while clips and clips[0].end < time - (_WAIT_SECONDS if sound else 0):
                     clips.popleft().close()
                 report(decoder.done)
-            if wanted or (end or 0) > len(decoder.times):
-                raise MismatchError(f"{video}: has {len(decoder.times)} frames, but the scenes go on to {last}")
+            if wanted:
+                raise MismatchError(f"{video}: ends before {wanted[0][0][0]:g} s, where a scene starts")
             if end is not None:
                 clips[-1].end_pictures(decoder.clock[-1])
             pass_sound(np.inf)

@@ -17,6 +17,7 @@ MAX_PIXELS = 16384 * 8704
 _RESET_SECONDS = 10
 # How much of its declared length a file may lack before it counts as cut short.
 _SLACK_SECONDS = 0.5
+_SKIPPED_BYTES = 16384
 # FFmpeg would follow these playlists to other files, and draw text files as if they were terminals.
 _NOT_VIDEO = {"concat", "hls", "dash", "tty", "bin", "xbin", "idf", "adf"}
 
@@ -124,13 +125,22 @@ class Decoder:
         require(times, f"{self.path}: has no frame that can be decoded")
 
     def _decode(self, sound: av.AudioStream | None) -> Iterator[av.VideoFrame | av.AudioFrame]:
-        corrupt = False
+        corrupt = skipped = False
+        read, limit = 0, _RESET_SECONDS if self._broadcast else np.inf
         size = self.path.stat().st_size
         ends: dict[Any, int] = {}
         try:
             for packet in self.container.demux():
                 stream = packet.stream
+                if packet.pos is not None:
+                    skipped |= bool(read) and packet.pos - read > min(_SKIPPED_BYTES, size / 20)
+                    read = max(read, packet.pos + packet.size)
                 if packet.pts is not None:
+                    if stream is self.stream:
+                        # A demuxer steps over a hole without a word. It shows as bytes and time missing together.
+                        lost = (packet.pts - ends.get(stream, packet.pts)) * packet.time_base
+                        self.partial |= (skipped or corrupt or packet.is_corrupt) and _SLACK_SECONDS < lost < limit
+                        skipped = False
                     ends[stream] = max(ends.get(stream, 0), packet.pts + (packet.duration or 0))
                 if stream is self.stream:
                     corrupt |= packet.is_corrupt
@@ -150,6 +160,8 @@ class Decoder:
             declared = self.container.duration / av.time_base + min(self.start, 0)
             if self.container.format.name == "avi":  # whose duration FFmpeg scales down to fit a short file
                 declared = float(self.stream.frames * (self.stream.time_base or 0))
+            if self.container.format.name == "mxf" and self.times:  # whose frames are numbered on across a hole
+                reached = min(reached, len(self.times) / float(self.rate))
             self.partial |= reached < declared - max(_SLACK_SECONDS, 2 * self.last_duration)
 
     def _frames(self, stream: Any, packet: av.Packet | None) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
@@ -36,6 +36,7 @@ def scan(
     keyframes: Keyframes | None = None,
     threads: int = 0,
     report: Report = lambda done: None,
+    warn: Callable[[str], None] = lambda message: None,
 ) -> Timeline:
     """Finds the shots, or times the `given` ones, and splits any that are longer than `max_shot` seconds."""
     with Decoder(path, threads) as decoder, closing(_ahead(decoder)) as frames_ahead:
@@ -69,6 +70,10 @@ def scan(
             if start >= count or count + 2 < end < OPEN_END:
                 reach = start if end == OPEN_END else end
                 raise MismatchError(f"{path}: has {count} frames, but its shot list goes on to frame {reach}")
+            if end < count - 2:
+                if given.signature not in (None, signature(path)):
+                    raise MismatchError(f"{path}: has {count} frames, but its shot list is of a video with {end}")
+                warn(f"its shot list leaves out the last {count - end} frames")
         shots.times = clock.tolist()
         finder.finish(count)
         require(shots.frames, f"{path}: none of the listed shots lies in its readable part")

@@ -177,3 +177,27 @@ def test_light_commands_never_import_torch(tmp_path, video, planted):
     ):
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "blocked")}
         subprocess.run([sys.executable, "-m", "scenessl", *words], cwd=tmp_path, env=environment, check=True)
+
+
+def test_a_second_copy_of_a_test_film_is_held_out_too(tmp_path, library):
+    (library / "split.json").write_text(json.dumps({"test": ["movie"]}))
+    scenessl.ingest(library, tmp_path / "store")
+    assert len(FrameStore(tmp_path / "store").shards("test")) == 2
+
+
+def test_finding_shots_again_keeps_the_scenes(tmp_path, video, encoder):
+    scenessl.segment(video, tmp_path / "out", encoder)
+    assert scenessl.read_result(scenessl.shots(video, tmp_path / "out")[0].output).scenes
+
+
+def test_work_on_one_video_is_never_passed_off_as_anothers(tmp_path, video):
+    (outcome,) = scenessl.shots(video, tmp_path / "out")
+    outcome.output.write_text(json.dumps(json.loads(outcome.output.read_text()) | {"corrected": True}))
+    media.write(video, media.film((60, 60)))
+    with pytest.raises(scenessl.BatchError, match="corrections of an earlier"):
+        scenessl.shots(video, tmp_path / "out")
+    with pytest.raises(scenessl.BatchError, match="is of a video with 98"):
+        scenessl.shots(video, tmp_path / "new", decoding=scenessl.Decoding(shots=tmp_path / "out"))
+    (newer,) = scenessl.shots(video.rename(tmp_path / "film.mov"), tmp_path / "new")
+    with pytest.raises(scenessl.BatchError, match="another video"):
+        scenessl.export(outcome.output, newer.output.parent, ["json"])

@@ -46,6 +46,7 @@ def put(path, content):
         'Scene,Start time,Note\nOpening,0:00:00,\n"Café, night",0:00:39,long\nEnd,0:01:40,\n',
         "Start;Title\n0;a\n40,2;b\n99,9;c\n",
         "00:00:40:00\n00:01:40:00\n",
+        "scene,start (s)\n1,40\n2,100\n",
         "first shot\n2\n5\n",
         "Start frame\n1000\n2500\n",
     ],
@@ -65,6 +66,9 @@ def test_every_text_form_gives_the_same_labels(tmp_path, text):
         ("0,2,5,9", "ends with 9"),
         ("0:40\n0:30\n", "line 2: 0:30 does not come after"),
         ("0:40\nsoon\n1:40\n", "line 2: 'soon' is not a time"),
+        ("start\n0:4O\n1:40\n", "line 2: '0:4O' is not a time"),
+        ("start,end\n0,40\n40,100\n100,120\n", "if they are seconds"),
+        ("1,40\n2,100\n", "line 1: .*mostly in the next row"),
         ("00:40:00\n", "the film has 120 seconds"),
     ],
 )
@@ -135,3 +139,9 @@ def test_a_list_of_cuts_replaces_detection_and_can_be_scored(tmp_path, video):
     assert scenessl.evaluate("shots", tmp_path / "found", tmp_path / "lists")["f1"] == 0.5
     assert scenessl.evaluate("shots", tmp_path / "found/film.csv", tmp_path / "lists", tolerance=1)["f1"] == 0
     assert scenessl.evaluate("shots", tmp_path / "found/film.csv", tmp_path / "found/film.json", tolerance=0)["f1"] == 1
+
+
+def test_a_test_film_is_held_out_however_its_name_is_spelt(tmp_path):
+    put(tmp_path / "labels/film_a.txt", ROWS)
+    put(tmp_path / "split.json", {"train": [], "test": ["film_a"]})
+    assert SceneLabels(tmp_path / "labels").select(["Film-A"], "test") == ["Film-A"]

@@ -77,7 +77,8 @@ def test_a_moment_is_its_shot_and_a_scene_is_all_of_its_shots(tmp_path, library)
 
 
 def test_films_are_added_replaced_and_removed_without_the_rest(tmp_path, library, planted):
-    assert scenessl.index(tmp_path / "features", output=library)["added"] == 0
+    again = scenessl.index(tmp_path / "features", output=library)
+    assert again["added"] == again["replaced"] == 0
     planted(tmp_path, "b", [10] * 7, 8, noise=0.3)
     planted(tmp_path, "d", [10] * 5, 9, noise=0.3)
     (tmp_path / "features/a.npz").unlink()

@@ -166,6 +166,15 @@ def test_a_file_cut_short_keeps_its_readable_part(tmp_path, name, options):
     assert timeline.frames[-1, 1] < 218
 
 
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.ts"])
+def test_a_hole_in_the_middle_is_noticed(tmp_path, name):
+    content = bytearray((path := media.write(tmp_path / name, media.film([25] * 20), options={"g": "25"})).read_bytes())
+    fifth = len(content) // 5
+    content[2 * fifth : 3 * fifth] = bytes(fifth)
+    path.write_bytes(content)
+    assert scan(path).source.partial
+
+
 @pytest.mark.parametrize("content", [b"", b"not a video\n" * 100, b"ffconcat version 1.0\nfile film.mp4\n"])
 def test_what_is_not_a_video_is_refused(tmp_path, video, content):
     (path := tmp_path / "bad.mp4").write_bytes(content)
