@@ -1,8 +1,9 @@
 """Settings from YAML recipes and overrides, checked against a dataclass."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from types import NoneType
+from typing import Any, TypeVar, get_args
 
 from scenessl.core.errors import InputError, reading, require
 from scenessl.core.files import PathLike
@@ -25,6 +26,15 @@ def find_recipe(recipe: PathLike, command: str) -> Path:
     raise InputError(f"{recipe}: no such file; the shipped recipes are {', '.join(path.stem for path in shipped)}")
 
 
+def _refuse_empty(kind: Any, values: Any, origin: str) -> None:
+    """jsonargparse lets null through for any setting."""
+    for field in fields(kind):
+        value = values[field.name]
+        require(value is not None or NoneType in get_args(field.type), f"{origin}: {field.name} has no value")
+        if is_dataclass(field.type):
+            _refuse_empty(field.type, value, origin)
+
+
 def resolve(kind: type[Config], command: str, config: Config | PathLike | None, settings: dict[str, Any]) -> Config:
     """The dataclass's defaults, then `config` (an instance, a file or a recipe's name), then `settings`."""
     import yaml
@@ -37,7 +47,11 @@ def resolve(kind: type[Config], command: str, config: Config | PathLike | None, 
     if isinstance(config, str | Path):
         origin = str(path := find_recipe(config, command))
         with reading(path, "YAML"):
-            base = yaml.safe_load(path.read_bytes()) or {}
+            try:
+                base = yaml.safe_load(path.read_bytes())
+            except yaml.MarkedYAMLError as error:
+                line = error.problem_mark.line + 1 if error.problem_mark else "?"
+                raise InputError(f"{path}: cannot be read as YAML, line {line}: {error.problem}") from error
         require(isinstance(base, dict), f"{path}: expected lines of 'setting: value'")
     elif config is not None:
         base = asdict(base)
@@ -47,4 +61,5 @@ def resolve(kind: type[Config], command: str, config: Config | PathLike | None, 
             values = parser.parse_object(layer, values)
         except ArgumentError as error:
             raise InputError(f"{where}: {' '.join(str(error).split())}") from error
+        _refuse_empty(kind, values, where)
     return kind(**vars(parser.instantiate(values)))

@@ -70,6 +70,8 @@ def read_table(path: Path) -> Table:
     # A mistyped first row, such as 1:4O, is still data, so that it is refused rather than dropped as a header.
     leading = [cells[column] if len(cells) > column else "" for cells in rows]
     first = next(row for row, cell in enumerate(leading) if cell[:1].isdigit() or _NUMBER.fullmatch(cell))
+    while first and any(_NUMBER.fullmatch(a) and _NUMBER.fullmatch(b) for a, b in zip(rows[first - 1], rows[-1])):
+        first -= 1
     header = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in rows[first - 1]] if first else []
     if separator is None and len(header) != len(rows[first]):  # the header's names have spaces in them
         header = [" ".join(header)] if len(rows[first]) == 1 else []

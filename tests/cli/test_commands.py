@@ -41,6 +41,7 @@ def test_a_flag_overrides_one_field_of_a_recipes_section_and_of_the_defaults():
         ("pretrain --store features", "features: is not a store"),
         ("pretrain --store {store} --config typo.yaml", "typo.yaml.*temprature"),
         ("pretrain --store {store} --config broken.yaml", "broken.yaml: cannot be read as YAML"),
+        ("pretrain --store {store} --config smoke --encoder.size null", "size has no value"),
         ("pretrain --store {store} --config absent", "shipped recipes are .*scrl"),
         ("pretrain --store {store} --config smoke --steps many", "steps"),
         ("pretrain --store {store} --config smoke --batch 0", "batch is 0"),

@@ -69,6 +69,7 @@ def test_every_text_form_gives_the_same_labels(tmp_path, text):
         ("start\n0:4O\n1:40\n", "line 2: '0:4O' is not a time"),
         ("start,end\n0,40\n40,100\n100,120\n", "if they are seconds"),
         ("1,40\n2,100\n", "line 1: .*mostly in the next row"),
+        ("n/a 999\n1000 2499\n2500 2999\n", "line 1: 'n/a'"),
         ("00:40:00\n", "the film has 120 seconds"),
     ],
 )
