@@ -14,7 +14,7 @@ from scenessl.batch.options import Decoding
 from scenessl.batch.workers import Workers
 from scenessl.core.errors import InputError, SceneSSLError, describe
 from scenessl.core.files import PathLike, digest, locked, signature
-from scenessl.core.machine import cores
+from scenessl.core.machine import cores, launch
 from scenessl.core.outcomes import BatchError, Outcome
 from scenessl.core.progress import counted, log, progress
 from scenessl.core.shots import ShotList
@@ -36,7 +36,7 @@ class Stage(ABC):
         self._lists = ShotLists(decoding.shots) if decoding.shots else None
         self._alone = False
         # Under a launcher each process takes its share of the inputs. They need not talk to each other.
-        self.rank, self._world = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+        self.rank, self._world = launch()
         self._scratch = self.output / f".scratch{self.rank}"
 
     @abstractmethod

@@ -13,6 +13,7 @@ import scenessl
 from scenessl.cli.parser import parse, summary
 from scenessl.cli.printing import show
 from scenessl.core.errors import InputError, SceneSSLError, describe
+from scenessl.core.machine import launch
 from scenessl.core.outcomes import BatchError
 from scenessl.core.progress import log
 
@@ -61,7 +62,7 @@ def _run(words: Sequence[str]) -> None:
                 show(error.outcomes, as_json)
             raise
         # Launched processes each report their share of a batch; any other result they all hold, and one says it.
-        if isinstance(value, list) or not int(os.environ.get("RANK", 0)):
+        if isinstance(value, list) or launch()[0] == 0:
             show(value, as_json)
 
 

@@ -11,6 +11,13 @@ def cores() -> int:
     return max(usable // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 
 
+def launch() -> tuple[int, int]:
+    """This process's rank, and how many were launched. Clusters set RANK for a whole job, so it alone is no launch."""
+    if "LOCAL_RANK" not in os.environ:
+        return 0, 1
+    return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+
+
 def keep_freed_memory() -> None:
     """Stops glibc from handing large blocks back to the kernel, which would fault them in again at every step."""
     if platform.system() == "Linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):

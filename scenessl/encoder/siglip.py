@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from scenessl.core.errors import InputError, first_line, reading
@@ -34,8 +35,10 @@ def _load(name: str, part: str, **options: Any) -> Any:
         raise InputError(f"{name}: needs the transformers package, which is in scenessl's 'text' extra") from None
     # Loading one tower reports all of the other's weights as unused.
     logs = transformers.utils.logging
-    verbosity = logs.get_verbosity()
+    verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
     logs.set_verbosity_error()
+    if Path(name).exists() or try_to_load_from_cache(name, "model.safetensors"):  # a download keeps its bar
+        logs.disable_progress_bar()
     try:
         return getattr(transformers, part).from_pretrained(name, **options)
     except Exception as error:
@@ -44,6 +47,8 @@ def _load(name: str, part: str, **options: Any) -> Any:
         ) from error
     finally:
         logs.set_verbosity(verbosity)
+        if bars:
+            logs.enable_progress_bar()
 
 
 class Siglip(nn.Module):

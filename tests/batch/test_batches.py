@@ -125,6 +125,7 @@ def test_two_commands_cannot_share_an_output(tmp_path, video):
 
 def test_launched_processes_share_ingest_and_embed(tmp_path, library, encoder, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("LOCAL_RANK", "0")
     for call in (
         lambda: scenessl.ingest(library, tmp_path / "store"),
         lambda: scenessl.embed(tmp_path / "store", tmp_path / "features", encoder),

@@ -41,7 +41,7 @@ def test_a_flag_overrides_one_field_of_a_recipes_section_and_of_the_defaults():
         ("pretrain --store features", "features: is not a store"),
         ("pretrain --store {store} --config typo.yaml", "typo.yaml.*temprature"),
         ("pretrain --store {store} --config broken.yaml", "broken.yaml: cannot be read as YAML"),
-        ("pretrain --store {store} --config smoke --encoder.size null", "size has no value"),
+        ("pretrain --store {store} --config blank.yaml", "blank.yaml: save_every has no value"),
         ("pretrain --store {store} --config absent", "shipped recipes are .*scrl"),
         ("pretrain --store {store} --config smoke --steps many", "steps"),
         ("pretrain --store {store} --config smoke --batch 0", "batch is 0"),
@@ -58,6 +58,7 @@ def test_bad_input_gets_one_line_and_a_failing_status(
     monkeypatch.chdir(tmp_path)
     planted(tmp_path, "a", [4, 4])
     (tmp_path / "typo.yaml").write_text("objective:\n  temprature: 0.1\n")
+    (tmp_path / "blank.yaml").write_text("save_every:\n")
     (tmp_path / "broken.yaml").write_text("steps: [1\n")
     done = cli(*words.format(store=movienet.store, encoder=encoder).split())
     assert done.status == 1
