@@ -1,6 +1,7 @@
 """Messages and progress bars. The API is silent until the `scenessl` logger is set to INFO."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ Report = Callable[[float], None]
 """Takes how much of the work is done so far."""
 
 _SECONDS_BETWEEN_LINES = 20
+_SHOWING = threading.Lock()
 
 
 def counted(count: int, noun: str) -> str:
@@ -45,14 +47,16 @@ def progress(description: str, total: float, show: bool = True) -> Iterator[Repo
     if not show or not log.isEnabledFor(logging.INFO):
         yield lambda done: None
     elif (bars := _bars()).console.is_terminal:
-        bars.start()
-        task = bars.add_task(description, total=total)
+        with _SHOWING:
+            bars.start()
+            task = bars.add_task(description, total=total)
         try:
             yield lambda done: bars.update(task, completed=done)
         finally:
-            bars.remove_task(task)
-            if not bars.tasks:
-                bars.stop()
+            with _SHOWING:
+                bars.remove_task(task)
+                if not bars.tasks:
+                    bars.stop()
     else:
         last = time.monotonic()
 

@@ -39,6 +39,9 @@ class Pretraining(Task):
     def encoder(self) -> Encoder:
         return self.objective.online[0]  # type: ignore[return-value]
 
+    def networks(self) -> list[torch.nn.Module]:
+        return [module for module in self.modules() if isinstance(module, Encoder)]
+
     def begin(self, batch: Batch) -> None:
         self.objective.begin(batch["query"])
 

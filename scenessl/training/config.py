@@ -45,7 +45,7 @@ class TrainingConfig:
         seed: Decides the starting weights, the data's order and every augmentation.
         precision: `auto` uses 16 bits where the hardware has them.
         workers: Loader processes for each trainer. By default a GPU gets one a core, and a CPU none.
-        compile: Use torch.compile. It has not been seen to help on a CPU.
+        compile: Use torch.compile, which is meant for long runs on a GPU.
         log_every: Steps between lines of log.jsonl.
         save_every: Steps between checkpoints.
         validate_every: Steps between validations. If null, a run has about twenty.

@@ -99,7 +99,7 @@ class Trainer:
             self.task = build().to(self.device)
         self.model = self.accelerator.prepare_model(self.task)
         if config.compile:
-            for module in self.task.children():
+            for module in self.task.networks():
                 module.compile()
         trained = [parameter for parameter in self.task.parameters() if parameter.requires_grad]
         shared: dict[str, Any] = {"lr": 0.0, "weight_decay": config.optimizer.weight_decay, "fused": True}

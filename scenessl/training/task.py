@@ -19,6 +19,10 @@ class Task(nn.Module):
         """Scalars to log, of which `loss` is minimised."""
         raise NotImplementedError
 
+    def networks(self) -> list[nn.Module]:
+        """The parts worth compiling."""
+        return list(self.children())
+
     def begin(self, batch: Batch) -> None:
         """Called with the first batch of a new run, before the first step."""
 

@@ -33,11 +33,11 @@ class _Clip:
         self._stack.push(lambda failure, *_: None if failure else finished(path, temporary))
         self._container = self._stack.enter_context(av.open(str(temporary.absolute()), "w", "mp4"))
         self._video = video = self._container.add_stream("libx264", decoder.rate, {"crf": "18", "preset": "veryfast"})
-        video.width, video.height = first.width, first.height
-        deep = first.format.components[0].bits > 8
-        video.pix_fmt = ("yuv444p" if (first.width | first.height) % 2 else "yuv420p") + "10le" * deep
-        video.thread_type = "AUTO"
         context = video.codec_context
+        context.width, context.height = first.width, first.height
+        deep = first.format.components[0].bits > 8
+        context.pix_fmt = ("yuv444p" if (first.width | first.height) % 2 else "yuv420p") + "10le" * deep
+        context.thread_type = "AUTO"
         context.time_base = video.time_base = Fraction(1, _TICKS)
         context.sample_aspect_ratio = decoder.pixel_aspect
         context.color_trc, context.color_primaries = first.color_trc, first.color_primaries
@@ -57,7 +57,8 @@ class _Clip:
             self._container.mux(packet)
 
     def add_frame(self, frame: av.VideoFrame, time: float, duration: float) -> None:
-        frame = frame.reformat(self._video.width, self._video.height, self._video.pix_fmt)
+        context = self._video.codec_context
+        frame = frame.reformat(context.width, context.height, context.pix_fmt)
         frame.pts, frame.time_base = round((time - self.start) * _TICKS), Fraction(1, _TICKS)
         frame.pict_type = av.video.frame.PictureType.NONE
         self._durations[frame.pts] = round(duration * _TICKS)
@@ -75,7 +76,7 @@ class _Clip:
             samples[:, max(self._samples - place, 0) :], ((0, 0), (int(np.clip(place - self._samples, 0, room)), 0))
         )
         frame = av.AudioFrame.from_ndarray(
-            np.ascontiguousarray(samples[:, : round(room)]), "fltp", self._sound.layout.name
+            np.ascontiguousarray(samples[:, : round(room)]), "fltp", self._sound.codec_context.layout.name
         )
         frame.sample_rate, frame.pts, frame.time_base = _SAMPLE_RATE, self._samples, Fraction(1, _SAMPLE_RATE)
         self._samples += frame.samples
@@ -112,7 +113,7 @@ def write_clips(video: Path, seconds: Mapping[Path, Sequence[float]], finished: 
 
     with Decoder(video, exact=True) as decoder:
         sound = next((stream for stream in decoder.container.streams.audio if stream.codec_context), None)
-        layout = {1: "mono", 6: "5.1"}.get(sound.channels, "stereo") if sound else None
+        layout = {1: "mono", 6: "5.1"}.get(sound.codec_context.channels, "stereo") if sound else None
         resampler, heard = None, None
         end = None
         try:

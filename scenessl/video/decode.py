@@ -47,16 +47,17 @@ class Decoder:
         ]
         try:
             require(streams and self.container.format.name not in _NOT_VIDEO, f"{path}: has no video stream")
-            self.stream = max(streams, key=lambda stream: stream.width * stream.height)
-            size = f"{self.stream.width}x{self.stream.height}"
-            require(self.stream.width * self.stream.height <= MAX_PIXELS, f"{path}: {size} is past the limit of 16K")
+            self.stream = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
+            context = self.stream.codec_context
+            self.pixels = context.width * context.height
+            require(self.pixels <= MAX_PIXELS, f"{path}: {context.width}x{context.height} is past the limit of 16K")
         except InputError:
             self.container.close()
             raise
-        self.stream.thread_type = "AUTO"
-        self.stream.thread_count = threads
+        context.thread_type = "AUTO"
+        context.thread_count = threads
         if not exact:
-            self.stream.codec_context.options = {"skip_loop_filter": "noref"}
+            context.options = {"skip_loop_filter": "noref"}
         self.rate = nominal_rate(float(self.stream.guessed_rate or self.stream.average_rate or 25))
         self.pixel_aspect = Fraction(self.stream.sample_aspect_ratio or 1)
         tags = [self.stream.metadata, self.container.metadata, *(other.metadata for other in self.container.streams)]

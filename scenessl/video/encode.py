@@ -15,6 +15,6 @@ def write_video(path: Path, images: Iterable[np.ndarray], fps: int) -> None:
         stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
         for number, image in enumerate(images):
             if not number:
-                stream.height, stream.width, _ = image.shape
+                stream.codec_context.height, stream.codec_context.width, _ = image.shape
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode())

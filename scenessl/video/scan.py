@@ -96,7 +96,7 @@ def scan(
 def _ahead(decoder: Decoder) -> Generator[av.VideoFrame, None, None]:
     """The decoder's frames, decoded on another thread while the ones before them are analysed."""
     frames = iter(decoder)
-    count = min(max(_AHEAD_PIXELS // max(decoder.stream.width * decoder.stream.height, 1), 2), 48)
+    count = min(max(_AHEAD_PIXELS // max(decoder.pixels, 1), 2), 48)
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(list, islice(frames, count))
         while ready := coming.result():
