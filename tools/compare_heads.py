@@ -19,7 +19,6 @@ from measuring import table
 import scenessl
 
 _SMALL: dict[str, Any] = {"head.width": 0.25, "steps": 200}
-_TRANSFORMER = {"config": "bassl", "batch": 32, "optimizer.rate": 3e-4, **_SMALL}
 ROWS: dict[str, dict[str, Any]] = {
     "relational": {},
     "relational, 1 film": {"films": 1},
@@ -29,8 +28,7 @@ ROWS: dict[str, dict[str, Any]] = {
     "relational after pseudo-boundaries": {"pretext": "pseudo", "pretext_steps": 150},
     "MLP": {"config": "shotcol", "batch": 64, "optimizer.rate": 1e-3, **_SMALL},
     "BiLSTM": {"config": "scrl", **_SMALL},
-    "transformer": _TRANSFORMER,
-    "transformer after pseudo-boundaries": {"pretext": "pseudo", **_TRANSFORMER},
+    "transformer": {"config": "bassl", "batch": 32, "optimizer.rate": 3e-4, **_SMALL},
 }
 
 

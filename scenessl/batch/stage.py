@@ -88,7 +88,8 @@ class Stage(ABC):
 
     def outcome(self, item: Input, timeline: Timeline, message: str = "", warning: str | None = None) -> Outcome:
         partial = timeline.source.partial
-        warning = warning or ("is damaged; its readable part was kept" if partial else None)
+        damage = "is damaged; its readable part was kept" if item.kind == "video" else "is of an incomplete film"
+        warning = warning or (damage if partial else None)
         if warning:
             log.warning("%s: %s", item.path, warning)
         message = "; ".join(filter(None, [counted(len(timeline), "shot") + message, warning]))

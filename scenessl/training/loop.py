@@ -3,6 +3,7 @@
 import importlib.util
 import math
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -97,7 +98,10 @@ class Trainer:
         self.plan = make_plan(config, data, self.accelerator.num_processes)
         with autocast(self.device, self.dtype):  # so that a task can keep large buffers in the compute type
             self.task = build().to(self.device)
-        self.model = self.accelerator.prepare_model(self.task)
+        with warnings.catch_warnings():
+            # accelerate cannot yet pass the argument that torch would rather have.
+            warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")
+            self.model = self.accelerator.prepare_model(self.task)
         if config.compile:
             for module in self.task.networks():
                 module.compile()
