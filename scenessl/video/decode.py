@@ -18,6 +18,7 @@ _RESET_SECONDS = 10
 # How much of its declared length a file may lack before it counts as cut short.
 _SLACK_SECONDS = 0.5
 _SKIPPED_BYTES = 16384
+_SMALL_PIXELS = 300_000
 # FFmpeg would follow these playlists to other files, and draw text files as if they were terminals.
 _NOT_VIDEO = {"concat", "hls", "dash", "tty", "bin", "xbin", "idf", "adf"}
 
@@ -55,7 +56,8 @@ class Decoder:
             self.container.close()
             raise
         context.thread_type = "AUTO"
-        context.thread_count = threads
+        # With small frames the analysis is as much work as the decoding, and needs a core of its own.
+        context.thread_count = threads - (threads > 1 and self.pixels < _SMALL_PIXELS)
         if not exact:
             context.options = {"skip_loop_filter": "noref"}
         self.rate = nominal_rate(float(self.stream.guessed_rate or self.stream.average_rate or 25))
@@ -133,19 +135,19 @@ class Decoder:
         try:
             for packet in self.container.demux():
                 stream = packet.stream
-                if packet.pos is not None:
-                    skipped |= bool(read) and packet.pos - read > min(_SKIPPED_BYTES, size / 20)
-                    read = max(read, packet.pos + packet.size)
-                if packet.pts is not None:
-                    if stream is self.stream:
-                        # A demuxer steps over a hole without a word. It shows as bytes and time missing together.
-                        lost = (packet.pts - ends.get(stream, packet.pts)) * packet.time_base
-                        self.partial |= (skipped or corrupt or packet.is_corrupt) and _SLACK_SECONDS < lost < limit
+                position, stamp = packet.pos, packet.pts
+                if position is not None:
+                    skipped |= 0 < read < position - min(_SKIPPED_BYTES, size / 20)
+                    read = max(read, position + packet.size)
+                if stamp is not None:
+                    # A demuxer steps over a hole without a word. It shows as bytes and time missing together.
+                    if stream is self.stream and (skipped or corrupt or packet.is_corrupt):
+                        self.partial |= _SLACK_SECONDS < (stamp - ends.get(stream, stamp)) * packet.time_base < limit
                         skipped = False
-                    ends[stream] = max(ends.get(stream, 0), packet.pts + (packet.duration or 0))
+                    ends[stream] = max(ends.get(stream, 0), stamp + (packet.duration or 0))
                 if stream is self.stream:
                     corrupt |= packet.is_corrupt
-                    self.done = (packet.pos or 0) / size or self.done
+                    self.done = (position or 0) / size or self.done
                     yield from self._frames(stream, packet)
                 elif stream is sound:
                     yield from self._frames(stream, packet)

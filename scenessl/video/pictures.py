@@ -25,16 +25,16 @@ class Pictures:
     def thumbnail(self, frame: av.VideoFrame) -> np.ndarray:
         """`[3, h, w]` limited-range YUV, as stored: neither turned nor tone-mapped."""
         width, height = THUMBNAIL
-        # Sampling at twice the size and averaging is as good for finding cuts as averaging every pixel, at a cost
-        # that does not grow with the frame.
+        # Sampling luma at twice the size and averaging is as good for finding cuts as averaging every pixel, at a
+        # cost that does not grow with the frame.
         sampled = self._thumbnails.reformat(
-            frame, 2 * width, 2 * height, "yuv444p", interpolation="FAST_BILINEAR", dst_color_range=1, threads=1
+            frame, 2 * width, 2 * height, "yuv420p", interpolation="FAST_BILINEAR", dst_color_range=1, threads=1
         )
-        planes = [
-            np.ndarray((2 * height, 2 * width), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
+        y, u, v = (
+            np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
             for plane in sampled.planes
-        ]
-        return cv2.resize(np.concatenate(planes), (width, 3 * height)).reshape(3, height, width)
+        )
+        return np.array([cv2.resize(y, THUMBNAIL), u, v])
 
     def _stored_size(self, lines: int) -> tuple[int, int]:
         """The size, before turning, of a picture that is shown `lines` high."""

@@ -13,7 +13,7 @@ CONTEXT_SECONDS = 5
 """No decision depends on frames further away than this."""
 
 _NOISE = 1.5  # grey levels of contrast that compression alone can make
-_CUT_FLOOR = 0.1  # the smallest distance that can be a cut, in a still picture
+_CUT_FLOOR = 0.08  # the smallest distance that can be a cut, in a still picture
 _CUT_RATIO = 2.0  # how far a small cut must exceed the motion around it
 _BESIDE = 1.5  # how far any cut must exceed the steps next to it
 _UNRELATED = 0.45  # the distance between pictures that have nothing in common
