@@ -123,7 +123,7 @@ class _Run:
         busy = around[np.argsort(-self.steps[around])][3:5].tolist()
         # An encoder's keyframe renews all the noise at once, which in a dull, still picture looks like a small cut.
         noise = 2 * _NOISE / (self.contrast[first - 1] + self.contrast[first] + 2 * _NOISE)
-        return jump > max(_CUT_FLOOR, 2 * noise) + _CUT_RATIO * max(map(self._jump, busy), default=0.0)
+        return jump > max(_CUT_FLOOR, noise) + _CUT_RATIO * max(map(self._jump, busy), default=0.0)
 
     def _is_flash(self, before: int, after: int) -> bool:
         """Whether only the light changes, or the picture comes back at once, as when something passes the lens."""
