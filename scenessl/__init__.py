@@ -1,5 +1,7 @@
 """Learn and use the structure of films."""
 
+from scenessl.actions.config import ActionsConfig, T3alConfig
+from scenessl.api.actions import cluster_actions, locate_actions, train_actions
 from scenessl.api.demonstration import demo
 from scenessl.api.evaluation import evaluate
 from scenessl.api.library import index, open_index, search
@@ -10,12 +12,14 @@ from scenessl.batch.options import Decoding
 from scenessl.core.errors import InputError, MismatchError, SceneSSLError, TrainingError
 from scenessl.core.hits import Hit
 from scenessl.core.outcomes import BatchError, Outcome
+from scenessl.core.rows import Rows
 from scenessl.pretraining.config import PretrainConfig
 from scenessl.scenes.config import FinetuneConfig
 from scenessl.store.features import read_features
-from scenessl.store.results import read_result
+from scenessl.store.results import read_actions, read_result
 
 __all__ = [
+    "ActionsConfig",
     "BatchError",
     "Decoding",
     "FinetuneConfig",
@@ -24,9 +28,12 @@ __all__ = [
     "MismatchError",
     "Outcome",
     "PretrainConfig",
+    "Rows",
     "SceneSSLError",
+    "T3alConfig",
     "Trained",
     "TrainingError",
+    "cluster_actions",
     "convert",
     "demo",
     "embed",
@@ -35,12 +42,15 @@ __all__ = [
     "finetune",
     "index",
     "ingest",
+    "locate_actions",
     "open_index",
     "pretrain",
+    "read_actions",
     "read_features",
     "read_result",
     "reproduce",
     "search",
     "segment",
     "shots",
+    "train_actions",
 ]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from scenessl.actions.neighbours import distances, first_neighbours, unit_rows
+from scenessl.actions.neighbours import first_neighbours, unit_rows, unlikeness
 
 _MOST_ACTIONS = 25
 _SHOTS_IN_A_SCENE = 12
@@ -81,7 +81,7 @@ class Hierarchy:
 
         def relink(row: int) -> np.ndarray:
             times = self._times(tallies)
-            found = distances(units @ units[row], times, None if times is None else times[row])
+            found = unlikeness(units @ units[row]) * (1 if times is None else np.abs(times - times[row]))
             found[gone] = found[row] = np.inf
             links[row], lengths[row] = found.argmin(), found.min()
             return found

@@ -22,12 +22,9 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return rows
 
 
-def distances(
-    cosines: np.ndarray, times: np.ndarray | None, others: np.ndarray | None, floors: np.ndarray | float = 0
-) -> np.ndarray:
-    """Rounded to 12 places, so that equal pairs tie whatever order they were summed in."""
-    unlike = np.maximum(np.rint((1 - cosines) / _STEP) * _STEP, floors)
-    return unlike if times is None or others is None else unlike * np.abs(times - others)
+def unlikeness(cosines: np.ndarray, floors: np.ndarray | float = 0) -> np.ndarray:
+    """1 - cosine, rounded to 12 places so that equal pairs tie whatever order they were summed in."""
+    return np.maximum(np.rint((1 - cosines) / _STEP) * _STEP, floors)
 
 
 def _axes(vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -91,8 +88,8 @@ def first_neighbours(
         parts = np.array_split(originals, len(originals) // _COLUMNS + 1)
         floors[copied] = np.concatenate([residues(vectors[part]) for part in parts])[which]
     open_rows = (copies < 0) | (floors > 0)
-    beside = (None, None) if clock is None else (clock[:-1], clock[1:])
-    ahead, behind = (distances(cosines, *beside, own) for own in (floors[:-1], floors[1:]))
+    steps = 1 if clock is None else np.diff(clock)
+    ahead, behind = (unlikeness(cosines, own) * steps for own in (floors[:-1], floors[1:]))
     bounds = np.minimum(np.append(ahead, np.inf), np.append(np.inf, behind))
 
     reach, far = count, np.zeros(count, bool)
@@ -131,8 +128,8 @@ def first_neighbours(
         rows, columns = order[here], np.unique(order[np.concatenate(wanted)])
         ours = unit_rows(vectors[rows])
         for part in np.split(columns, range(_COLUMNS, len(columns), _COLUMNS)):
-            when = (None, None) if times is None else (times[rows, None], times[part])
-            found = distances(ours @ unit_rows(vectors[part]).T, *when, floors[here, None])
+            found = unlikeness(ours @ unit_rows(vectors[part]).T, floors[here, None])
+            found *= 1 if times is None else np.abs(times[rows, None] - times[part])
             found[rows[:, None] == part] = np.inf
             nearest = found.min(axis=1)
             nearer = nearest < lengths[rows]

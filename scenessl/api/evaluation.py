@@ -1,119 +1,65 @@
 """Scoring predictions against truth."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
 
-from scenessl.core.errors import InputError, require
-from scenessl.core.files import PathLike, Paths
+from scenessl.core.errors import require
+from scenessl.core.files import PathLike, Paths, as_list
 from scenessl.core.labels import Uncertain
-from scenessl.core.progress import log
 
-if TYPE_CHECKING:
-    from scenessl.datasets.labels import SceneLabels
+Kind = Literal["shots", "scenes", "retrieval", "detections", "segmentation"]
 
 
 def evaluate(
-    kind: Literal["shots", "scenes", "retrieval"],
+    kind: Kind,
     predicted: Paths,
     truth: PathLike,
     split: str | None = None,
     uncertain: Uncertain = "boundary",
     tolerance: int = 2,
     whitening: float | None = None,
+    thresholds: Sequence[float] | None = None,
+    protocol: Literal["activitynet", "thumos"] = "activitynet",
+    exclude: Sequence[str] = (),
+    matching: Literal["none", "video", "activity", "all"] | None = None,
+    background: Sequence[str] = ("background",),
+    mapping: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Score shots, scenes or same-scene retrieval. Scores run from 0 to 1, and `protocol` defines each.
+    """Score shots, scenes, retrieval or actions. Scores run from 0 to 1, and `protocol` defines each.
 
     Args:
         kind: What to score.
-        predicted: Results, or folders of them; shot lists also serve for `shots`. For `retrieval`, features.
+        predicted: Results, ours or other tools', or folders of them. For `retrieval`, features.
         truth: A data set's root as downloaded, a folder of label files, or one file.
-        split: Score only the films of this split of the data set.
+        split: Score only the videos of this split of the data set.
         uncertain: What MovieNet's label -1 counts as.
         tolerance: For `shots`, the frames by which a transition may be off.
         whitening: For `retrieval`, first centre the features and whiten them this far, from 0 to 1.
+        thresholds: For `detections`, the temporal IoUs to score at. By default 0.3 to 0.7.
+        protocol: For `detections`, whose rules to match and average by.
+        exclude: For `detections`, videos to leave out.
+        matching: For `segmentation`, the scope in which clusters are matched to classes. By default each video for
+            clusters, and none for class names.
+        background: For `segmentation`, the labels that the edit score and F1@k leave out.
+        mapping: For `segmentation`, lines of NUMBER NAME. Names that share a number count as one class.
     """
+    require(kind in get_args(Kind), f"cannot evaluate {kind}; the kinds are {', '.join(get_args(Kind))}")
+    require(paths := as_list(predicted), "nothing was given to score")
+    if kind in ("detections", "segmentation"):
+        from scenessl.scoring.actions import score_detections, score_segmentation
+
+        if kind == "detections":
+            return score_detections(paths, truth, split, thresholds, protocol, as_list(exclude))
+        return score_segmentation(paths, truth, split, matching, as_list(background), mapping)
+
     from scenessl.batch.inputs import by_name, find_inputs
     from scenessl.datasets.labels import SceneLabels
+    from scenessl.scoring.scenes import labelled, score_retrieval, score_scenes, score_shots
 
-    require(
-        kind in ("shots", "scenes", "retrieval"), f"cannot evaluate {kind}; the kinds are shots, scenes and retrieval"
-    )
     if kind == "shots":
         require(split is None, "shot lists have no splits")
-        return _shots(by_name(find_inputs(predicted, ["result", "shots"])), truth, tolerance)
+        return score_shots(by_name(find_inputs(paths, ["result", "shots"])), truth, tolerance)
     labels = SceneLabels(truth, uncertain)
-    paths = by_name(find_inputs(predicted, ["result" if kind == "scenes" else "features"]))
-    names = labels.select(paths, split)
-    require(names, f"{truth}: none of the inputs is in the split '{split}'")
-    if split is None and len(names) < len(paths):
-        log.warning("%d of the %d inputs have no labels and are left out", len(paths) - len(names), len(paths))
-    if split is None and labels.splits and "train" in map(labels.split_of, names):
-        log.warning("training films are among those scored; papers report --split test")
-    chosen = {name: paths[name] for name in names}
-    scores = _scenes(chosen, labels) if kind == "scenes" else _retrieval(chosen, labels, whitening)
-    return scores | {"videos": len(names), "split": split, "uncertain": uncertain}
-
-
-def _shots(paths: dict[str, Path], truth: PathLike, tolerance: int) -> dict[str, Any]:
-    from scenessl.datasets.layout import video_name
-    from scenessl.datasets.shot_lists import ShotLists, read_shot_list
-    from scenessl.metrics.counts import rates
-    from scenessl.metrics.shots import count_matches
-
-    require(tolerance >= 0, "tolerance cannot be negative")
-    lists = ShotLists(truth)
-    counts = []
-    for name, path in paths.items():
-        if true := lists.find(name, len(paths) == 1) or lists.find(video_name(path)):
-            ours, theirs = read_shot_list(path).transitions, read_shot_list(true).transitions
-            counts.append((count_matches(ours, theirs, tolerance), len(ours), len(theirs)))
-        else:
-            log.warning("%s: has no true shot list and is left out", path)
-    require(counts, f"{truth}: has no shot list named for any of the inputs")
-    hits, found, true_count = map(sum, zip(*counts))
-    scores = rates(hits, found, true_count)
-    protocol = dict.fromkeys(scores, f"transitions matched one to one within {tolerance} frames, pooled")
-    return scores | {
-        "found": hits,
-        "false": found - hits,
-        "missed": true_count - hits,
-        "videos": len(counts),
-        "protocol": protocol,
-    }
-
-
-def _scenes(paths: dict[str, Path], labels: "SceneLabels") -> dict[str, Any]:
-    import numpy as np
-
-    from scenessl.metrics.scenes import PROTOCOLS, Case, scene_metrics
-    from scenessl.store.results import read_result
-
-    annotators: dict[int, list[Case]] = {}
-    for name, path in paths.items():
-        result = read_result(path)
-        if result.scenes is None:
-            raise InputError(f"{path}: has shots but no scenes; make it with 'scenessl segment'")
-        found, frames = result.scenes.boundaries(), labels.timed(name, result.timeline).frames
-        scores = found.astype(float) if result.boundary_scores is None else result.boundary_scores
-        for annotator, own in enumerate(labels.read(name, result.timeline)):
-            annotators.setdefault(annotator, []).append(Case(scores, found, own, frames))
-    tables = [scene_metrics(cases) for cases in annotators.values()]
-    values = {name: [table[name] for table in tables if table[name] is not None] for name in PROTOCOLS}
-    means = {name: float(np.mean(own)) if own else None for name, own in values.items()}  # type: ignore[arg-type]
-    return means | {"annotators": len(tables), "protocol": PROTOCOLS}
-
-
-def _retrieval(paths: dict[str, Path], labels: "SceneLabels", whitening: float | None) -> dict[str, Any]:
-    from scenessl.core.features import Whitener
-    from scenessl.core.labels import scene_numbers
-    from scenessl.metrics.retrieval import PROTOCOL, retrieval_metrics
-    from scenessl.store.features import read_alike
-
-    require(whitening is None or 0 <= whitening <= 1, "whitening must be from 0 to 1")
-    whiten = None if whitening is None else Whitener((film.vectors for film in read_alike(paths.values())), whitening)
-    scores = retrieval_metrics(
-        (whiten(film.vectors) if whiten else film.vectors, scene_numbers(own))
-        for name, film in zip(paths, read_alike(paths.values()))
-        for own in labels.read(name, film.timeline)
-    )
-    return scores | {"protocol": dict.fromkeys(scores, PROTOCOL)}
+    chosen = labelled(by_name(find_inputs(paths, ["result" if kind == "scenes" else "features"])), labels, split)
+    scores = score_scenes(chosen, labels) if kind == "scenes" else score_retrieval(chosen, labels, whitening)
+    return scores | {"videos": len(chosen), "split": split, "uncertain": uncertain}

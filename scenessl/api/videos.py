@@ -6,19 +6,13 @@ which holds the same list. Inputs that are already done are skipped, so an inter
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
-from scenessl.batch.options import Decoding, Format
+from scenessl.batch.options import Decoding, Format, checked
 from scenessl.core.errors import require
 from scenessl.core.files import PathLike, Paths, as_list
 from scenessl.core.outcomes import Outcome
+from scenessl.core.rows import Rows
 from scenessl.training.config import Precision
-
-
-def _checked(formats: Sequence[Format]) -> Sequence[Format]:
-    known = get_args(Format)
-    require(set(formats) <= set(known), f"formats must be a list of {', '.join(known)}, not {formats!r}")
-    return formats
 
 
 def shots(
@@ -32,9 +26,9 @@ def shots(
         formats: Other formats to write the shots in.
     """
     from scenessl.batch.inputs import find_inputs
-    from scenessl.batch.stages import Shots
+    from scenessl.batch.results import Shots
 
-    return Shots(output, decoding or Decoding(), _checked(formats)).run(find_inputs(inputs, ["video"]))
+    return Shots(output, decoding or Decoding(), checked(formats)).run(find_inputs(inputs, ["video"]))
 
 
 def segment(
@@ -48,6 +42,7 @@ def segment(
     threshold: float | None = None,
     precision: Precision = "auto",
     decoding: Decoding | None = None,
+    twfinch: bool = False,
 ) -> list[Outcome]:
     """Find the scenes of videos, with or without a trained head.
 
@@ -61,23 +56,26 @@ def segment(
         min_length: Make no scene shorter than this many seconds.
         threshold: The score above which a cut ends a scene. By default the method's own.
         precision: `auto` embeds in 16 bits where the hardware has them.
+        twfinch: Group the shots with TW-FINCH, in place of the usual scores or a head.
     """
     from scenessl.batch.inputs import find_inputs, find_sets
     from scenessl.batch.models import Models
-    from scenessl.batch.stages import Segment
+    from scenessl.batch.segmenting import Segment
 
     require(scenes is None or scenes > 0, f"scenes is {scenes}, but must be above 0")
     require(min_length >= 0, f"min_length is {min_length}, but cannot be negative")
     require(threshold is None or 0 <= threshold <= 1, f"threshold is {threshold}, but must be from 0 to 1")
     require(scenes is None or threshold is None, "give either a number of scenes or a threshold")
+    require(not (twfinch and head), "give either a head or twfinch")
     found = find_inputs(inputs, ["video", "film", "shard", "features"])
     embeds = any(item.kind != "features" for item in found)
     require(embeds or encoder is None, "every input is a feature file, so there is nothing for an encoder to do")
-    formats = _checked(formats) if formats is not None else ["html"] if embeds else []
+    formats = checked(formats) if formats is not None else ["html"] if embeds else []
     models = Models(encoder, precision, head)
     if not embeds and models.head and len(models.head.spaces) > 1:
         found = find_sets(inputs)
-    return Segment(output, decoding or Decoding(), formats, models, embeds, scenes, min_length, threshold).run(found)
+    stage = Segment(output, decoding or Decoding(), formats, models, embeds, scenes, min_length, threshold, twfinch)
+    return stage.run(found)
 
 
 def export(inputs: Paths, output: PathLike, formats: Sequence[Format]) -> list[Outcome]:
@@ -89,9 +87,9 @@ def export(inputs: Paths, output: PathLike, formats: Sequence[Format]) -> list[O
         formats: The formats to write.
     """
     from scenessl.batch.inputs import find_inputs
-    from scenessl.batch.stages import Export
+    from scenessl.batch.results import Export
 
-    return Export(output, Decoding(), _checked(formats)).run(find_inputs(inputs, ["result"]))
+    return Export(output, Decoding(), checked(formats)).run(find_inputs(inputs, ["result"]))
 
 
 def ingest(inputs: Paths, output: PathLike, decoding: Decoding | None = None) -> list[Outcome]:
@@ -116,18 +114,24 @@ def embed(
     encoder: PathLike | None = None,
     precision: Precision = "auto",
     decoding: Decoding | None = None,
+    stride: float | None = None,
+    window: float | None = None,
 ) -> list[Outcome]:
-    """Write a vector for every shot.
+    """Write a vector for every shot, or for fixed windows.
 
     Args:
         inputs: Videos or stores, or folders of them.
         output: The folder for a NAME.npz for each video.
         encoder: A timm name or a RUN folder. By default DINOv2-small.
         precision: `auto` uses 16 bits where the hardware has them.
+        stride: Write a vector every this many seconds, in place of one for each shot.
+        window: The seconds that each such vector sees. By default the stride, or one frame if the encoder reads stills.
     """
     from scenessl.batch.inputs import find_inputs
     from scenessl.batch.models import Models
     from scenessl.batch.stages import Embed
 
-    found = find_inputs(inputs, ["video", "film", "shard"])
-    return Embed(output, decoding or Decoding(), Models(encoder, precision)).run(found)
+    decoding, rows = decoding or Decoding(), None if stride is None and window is None else Rows(stride, window)
+    require(not (rows and (decoding.shots or decoding.max_shot)), "fixed windows take no account of shots")
+    found = find_inputs(inputs, ["video"] if rows else ["video", "film", "shard"])
+    return Embed(output, decoding, Models(encoder, precision, rows=rows)).run(found)

@@ -11,7 +11,7 @@ from scenessl.core.labels import scene_numbers
 from scenessl.core.progress import log, progress
 from scenessl.datasets.labels import SceneLabels
 from scenessl.retrieval.index import MANIFEST, Addition, ShotIndex, Video, shot_table, update_index
-from scenessl.store.features import read_features, read_origin
+from scenessl.store.features import read_features
 
 
 def index_films(
@@ -52,7 +52,7 @@ def index_films(
                 shots = shot_table(features, numbers)
                 if item.name in held and (before := held[item.name].source.path) != features.timeline.source.path:
                     log.warning("%s: replaces %s, which the index held as %s", item.path, before, item.name)
-                origin = read_origin(item.path) if item.path.suffix.lower() == ".npz" else None
+                origin = item.origin()
                 video = Video(
                     item.name, len(shots), content, features.timeline.source, origin.shard if origin else None
                 )

@@ -10,7 +10,7 @@ from scenessl.core.files import Paths, as_list, digest, existing, signature, vis
 from scenessl.core.timeline import Source
 from scenessl.datasets.movienet import Film, find_films
 from scenessl.store import frames
-from scenessl.store.features import read_origin
+from scenessl.store.features import Origin, read_origin
 
 Kind = Literal["video", "film", "shard", "features", "result", "shots"]
 
@@ -42,13 +42,20 @@ class Input:
     name: str
     film: Film | None = None
     others: tuple[Path, ...] = ()
-    """The same film's files in further feature sets."""
+    """The same film's files in further feature sets, or its further streams."""
+
+    def origin(self) -> Origin | None:
+        """Of features that `embed` wrote."""
+        return read_origin(self.path) if self.kind == "features" and self.path.suffix.lower() == ".npz" else None
+
+    def encoder(self) -> str | None:
+        return origin.space.encoder if (origin := self.origin()) else None
 
     def source(self) -> Source:
         """The video that the input is, or was made from."""
         if self.kind == "shard":
             return frames.Shard(self.path).source
-        if self.kind == "features" and self.path.suffix.lower() == ".npz" and (origin := read_origin(self.path)):
+        if origin := self.origin():
             return origin.source
         return Source(str(self.path.absolute()), self.film.name if self.film else signature(self.path))
 
@@ -91,6 +98,25 @@ def find_sets(paths: Paths) -> list[Input]:
     for name, files in sets.items():
         require(len(files) == most, f"{files[0]}: {name} is in only {len(files)} of the {most} feature sets")
     return [Input("features", files[0], name, others=tuple(files[1:])) for name, files in sets.items()]
+
+
+def find_sequences(paths: Paths) -> list[Input]:
+    """Videos or their features. Of a data set's root the `features` are taken, and `rgb` and `flow` go together."""
+    roots = [Path(path) / "features" if (Path(path) / "features").is_dir() else path for path in as_list(paths)]
+    found = find_inputs(roots, ["video", "features"])
+
+    def stream(item: Input) -> tuple[str, Path]:
+        """Which stream a file is, and the path that it shares with the other."""
+        parts = item.path.absolute().parts
+        place = next((place for place in (-2, -3) if parts[place:][0].lower() in ("rgb", "flow")), None)
+        return (parts[place].lower(), Path(*parts[:place], *parts[place + 1 :])) if place else ("", item.path)
+
+    flows = {stream(item)[1]: item.path for item in found if item.kind == "features" and stream(item)[0] == "flow"}
+    pairs = {item: flows[key] for item in found if stream(item)[0] == "rgb" and (key := stream(item)[1]) in flows}
+    joined = set(pairs.values())
+    return [
+        replace(item, others=(pairs[item],)) if item in pairs else item for item in found if item.path not in joined
+    ]
 
 
 def by_name(inputs: list[Input]) -> dict[str, Path]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from scenessl.core.errors import SceneSSLError, reading
 from scenessl.core.machine import keep_freed_memory
 from scenessl.core.progress import Report
+from scenessl.core.rows import Windowing
 from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Timeline
 from scenessl.datasets.movienet import Film, ingest_film
@@ -24,6 +25,7 @@ class Job:
     settings: str = ""
     given: ShotList | None = None
     max_shot: float | None = None
+    windowing: Windowing | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +45,16 @@ def work(job: Job, threads: int, report: Report) -> Scanned:
 
     from scenessl.video.keyframes import Keyframes
     from scenessl.video.scan import scan
+    from scenessl.video.windows import scan_windows
 
     cv2.setNumThreads(0)
     warnings: list[str] = []
     with tempfile.TemporaryFile(dir=job.shard and job.shard.parent) as spool:
         keyframes = Keyframes(spool) if job.shard else None
-        timeline = scan(job.source, job.given, job.max_shot, keyframes, threads, report, warnings.append)
+        if job.windowing and keyframes:
+            timeline = scan_windows(job.source, job.windowing, keyframes, threads, report)
+        else:
+            timeline = scan(job.source, job.given, job.max_shot, keyframes, threads, report, warnings.append)
         if job.shard and keyframes:
             write_shard(job.shard, timeline, keyframes, job.settings)
     return Scanned(timeline, job.shard, *warnings)

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from scenessl.batch.exports import Exporter, video_of
+from scenessl.batch.exports import Exporter, picture_at
 from scenessl.batch.jobs import Job, work
 from scenessl.batch.models import Models
 from scenessl.core.errors import InputError, MismatchError, SceneSSLError, reading, require
 from scenessl.core.features import unit_length
 from scenessl.core.files import PathLike, existing
 from scenessl.core.hits import Hit
-from scenessl.core.images import encode_jpeg, read_image, resize
+from scenessl.core.images import read_image, resize
 from scenessl.exporting.hits import contact_sheet, hits_csv
 from scenessl.retrieval.index import ShotIndex, Video
 from scenessl.retrieval.queries import Query
@@ -46,7 +46,9 @@ def media_queries(
     if models.spaces[0].fingerprint != index.space.fingerprint:
         raise MismatchError(f"{index.space.encoder}: has changed since the index {index.folder} was built from it")
     (embedder,) = models.embedders
-    queries = [Query(text, vector) for text, vector in zip(texts, embedder.texts(texts) if texts else [])]
+    queries = [
+        Query(text, vector) for text, vector in zip(texts, embedder.words().texts(texts).numpy() if texts else [])
+    ]
     queries += [Query(str(path), embedder.still(picture, KEYFRAMES)) for path, picture in zip(images, pictures)]
     for path in map(existing, clips):
         with tempfile.TemporaryDirectory() as folder, reading(path, "a video"):
@@ -62,12 +64,7 @@ def _keyframe(hit: Hit, video: Video) -> bytes | None:
     with suppress(SceneSSLError):
         if video.shard and (shard := Shard(Path(video.shard))).source == video.source and len(shard) == video.count:
             return shard.jpegs(hit.shot, hit.shot + 1)[0][1]
-    with suppress(SceneSSLError), reading(video.name, "a video"):
-        if (path := video_of(video.source)) and hit.start is not None and hit.end is not None:
-            from scenessl.video.stills import still
-
-            return encode_jpeg(still(path, (hit.start + hit.end) / 2, 240))
-    return None
+    return None if hit.start is None or hit.end is None else picture_at(video.source, (hit.start + hit.end) / 2)
 
 
 def save_hits(path: Path, hits: list[Hit], index: ShotIndex) -> None:

@@ -7,6 +7,7 @@ from scenessl.core.errors import require
 from scenessl.core.features import Features, Space
 from scenessl.core.files import PathLike
 from scenessl.core.progress import progress
+from scenessl.core.rows import DEFAULT_STRIDE, Rows, Windowing
 from scenessl.encoder.config import DEFAULT_ENCODER
 from scenessl.store.frames import Shard
 
@@ -16,8 +17,18 @@ if TYPE_CHECKING:
 
 
 class Models:
-    def __init__(self, encoder: PathLike | None, precision: str, head: PathLike | None = None) -> None:
-        self._encoder, self._precision, self.head_path = encoder, precision, head
+    def __init__(
+        self, encoder: PathLike | None, precision: str, head: PathLike | None = None, rows: Rows | None = None
+    ) -> None:
+        """With `rows`, videos are embedded over fixed windows."""
+        self._encoder, self._precision, self.head_path, self._rows = encoder, precision, head, rows
+
+    @cached_property
+    def windowing(self) -> Windowing | None:
+        if self._rows is None:
+            return None
+        stride, window = self._rows.stride or self._rows.window or DEFAULT_STRIDE, self._rows.window
+        return Windowing(float(stride), float((0 if self.embedders[0].pools else stride) if window is None else window))
 
     @cached_property
     def head(self) -> "Head | None":
@@ -47,8 +58,9 @@ class Models:
         return spaces
 
     def embed(self, shard: Shard) -> list[Features]:
+        stills = bool(self.windowing and not self.windowing.window)
         with progress(f"embedding {shard.name}", len(shard)) as report:
             return [
-                Features(shard.timeline, own.shard(shard, report), space)
+                Features(shard.timeline, own.shard(shard, report, stills=stills), space, self.windowing)
                 for own, space in zip(self.embedders, self.spaces)
             ]

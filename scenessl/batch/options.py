@@ -1,9 +1,16 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from scenessl.core.errors import require
 
 Format = Literal["json", "html", "csv", "chapters", "vtt", "otio", "edl", "clips"]
+
+
+def checked(formats: Sequence[Format]) -> Sequence[Format]:
+    known = get_args(Format)
+    require(set(formats) <= set(known), f"formats must be a list of {', '.join(known)}, not {formats!r}")
+    return formats
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
+from dataclasses import astuple
 from pathlib import Path
 
 from scenessl.batch.inputs import Input, name_uniquely
@@ -16,14 +17,19 @@ from scenessl.core.errors import InputError, SceneSSLError, describe
 from scenessl.core.files import PathLike, digest, locked, signature
 from scenessl.core.machine import cores, launch
 from scenessl.core.outcomes import BatchError, Outcome
-from scenessl.core.progress import counted, log, progress
+from scenessl.core.progress import log, progress
+from scenessl.core.rows import Windowing
 from scenessl.core.shots import ShotList
-from scenessl.core.timeline import Source, Timeline
+from scenessl.core.timeline import Source
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
 from scenessl.store.frames import SUFFIX, Shard
 
 # Raise this when detection changes, so that earlier outputs are made again rather than skipped.
 _DETECTOR = 1
+
+
+def shard_path(item: Input, scanned: Scanned | None) -> Path | None:
+    return scanned.shard if scanned else item.path if item.kind == "shard" else None
 
 
 class Stage(ABC):
@@ -56,6 +62,10 @@ class Stage(ABC):
     def prepare(self) -> None:  # noqa: B027
         """Loads what `finish` needs, while the first videos decode. A failure here stops the whole batch."""
 
+    def windowing(self) -> Windowing | None:
+        """Set where videos are cut into fixed windows, and not into shots."""
+        return None
+
     def target(self, item: Input) -> Path:
         return self.output / (item.name + self.suffix)
 
@@ -76,6 +86,8 @@ class Stage(ABC):
             return Shard(item.path).fingerprint
         if item.kind != "video":
             return item.film.signature() if item.film else signature(item.path)
+        if windowing := self.windowing():
+            return digest(signature(item.path), astuple(windowing))
         given = self._given(item)
         return digest(signature(item.path), given.frames.tolist() if given else _DETECTOR, self.decoding.max_shot)
 
@@ -83,16 +95,17 @@ class Stage(ABC):
         if item.film:
             return Job(item.film, shard, self.provenance(item))
         if item.kind == "video":
-            return Job(item.path, shard, self.provenance(item), self._given(item), self.decoding.max_shot)
+            shots = self._given(item), self.decoding.max_shot
+            return Job(item.path, shard, self.provenance(item), *shots, self.windowing())
         return None
 
-    def outcome(self, item: Input, timeline: Timeline, message: str = "", warning: str | None = None) -> Outcome:
-        partial = timeline.source.partial
+    def outcome(self, item: Input, source: Source, message: str, warning: str | None = None) -> Outcome:
+        partial = source.partial
         damage = "is damaged; its readable part was kept" if item.kind == "video" else "is of an incomplete film"
         warning = warning or (damage if partial else None)
         if warning:
             log.warning("%s: %s", item.path, warning)
-        message = "; ".join(filter(None, [counted(len(timeline), "shot") + message, warning]))
+        message = "; ".join(filter(None, [message, warning]))
         return Outcome(item.name, item.path, "partial" if partial else "done", self.target(item), message)
 
     def skipped(self, item: Input, source: Source, message: str = "up to date") -> Outcome:
@@ -108,16 +121,18 @@ class Stage(ABC):
             finally:
                 shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def run(self, inputs: list[Input]) -> list[Outcome]:
-        """Raises `BatchError` at the end if any input failed."""
-        self._alone = len(inputs) == 1
-
+    def named(self, inputs: list[Input]) -> list[Input]:
         def owner(name: str) -> Source | None:
             target = self.output / (name + self.suffix)
             return self.owner(target) if os.path.isfile(target) else None  # noqa: PTH113
 
+        return name_uniquely(inputs, owner)
+
+    def run(self, inputs: list[Input]) -> list[Outcome]:
+        """Raises `BatchError` at the end if any input failed."""
+        self._alone = len(inputs) == 1
         with self._holding_output():
-            self.begin(inputs := name_uniquely(inputs, owner))
+            self.begin(inputs := self.named(inputs))
             inputs = inputs[self.rank :: self._world]
             count = max(min(self.decoding.jobs or min(cores(), 8), len(inputs)), 1)
             with (

@@ -29,6 +29,9 @@ COMMANDS: dict[str, tuple[Callable[..., Any], int]] = {
     "finetune": (scenessl.finetune, 0),
     "index": (scenessl.index, 1),
     "search": (scenessl.search, 1),
+    "actions cluster": (scenessl.cluster_actions, 1),
+    "actions train": (scenessl.train_actions, 0),
+    "actions locate": (scenessl.locate_actions, 1),
     "evaluate": (scenessl.evaluate, 2),
     "convert": (scenessl.convert, 1),
     "reproduce": (scenessl.reproduce, 1),
@@ -42,19 +45,23 @@ class _Messages(logging.Handler):
 
 
 def _run(words: Sequence[str]) -> None:
-    name = words[0] if words else "--help"
+    name, words = words[0] if words else "--help", words[1:]
+    family = [command for command in COMMANDS if command.startswith(f"{name} ")]
+    if family:
+        own, words = words[0] if words else "--help", words[1:]
+        name = own if own in ("-h", "--help") else f"{name} {own}"
     if name == "--version":
         from importlib.metadata import version
 
         print("scenessl", version("scenessl"))
     elif name in ("-h", "--help"):
         print(f"usage: scenessl COMMAND [--help]\n\n{scenessl.__doc__}\n")
-        print("\n".join(f"  {name:10}{summary(function)}" for name, (function, _) in COMMANDS.items()))
+        print("\n".join(f"  {name:17}{summary(COMMANDS[name][0])}" for name in family or COMMANDS))
     elif name not in COMMANDS:
-        raise InputError(f"{name} is not a command; they are {', '.join(COMMANDS)}")
+        raise InputError(f"{name} is not a command; they are {', '.join(family or COMMANDS)}")
     else:
         function, positionals = COMMANDS[name]
-        arguments, as_json = parse(name, function, positionals, words[1:])
+        arguments, as_json = parse(name, function, positionals, words)
         try:
             value = function(**arguments)
         except BatchError as error:

@@ -9,7 +9,6 @@ from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 
 import docstring_parser
 
-from scenessl.batch.options import Decoding
 from scenessl.core.errors import InputError
 
 
@@ -68,16 +67,23 @@ def _add_settings(parser: Parser, defaults: Any, prefix: str = "") -> None:
             parser.option(prefix + field.name, help=notes[field.name] + shown, **values, **switch)
 
 
+def _groups(target: Callable) -> dict[str, Any]:
+    """The parameters that are dataclasses, whose fields are options of their own."""
+    kinds = {name: _members(own.annotation) for name, own in inspect.signature(target).parameters.items()}
+    return {name: members[0] for name, members in kinds.items() if len(members) == 1 and is_dataclass(members[0])}
+
+
 def _add_parameters(parser: Parser, target: Callable, positionals: int = 0) -> None:
     notes = _notes(target)
     for place, (name, parameter) in enumerate(inspect.signature(target).parameters.items()):
-        if name == "decoding":
-            _add_parameters(parser, Decoding)
+        if group := _groups(target).get(name):
+            _add_parameters(parser, group)
         elif parameter.kind == parameter.VAR_KEYWORD:
             _add_settings(parser, _members(target.__annotations__["config"])[0]())
         else:
             required = parameter.default is parameter.empty
-            shown = "" if required or not parameter.default else f" Default: {parameter.default}."
+            default = " ".join(parameter.default) if isinstance(parameter.default, tuple) else parameter.default
+            shown = "" if required or not default else f" Default: {default}."
             options: dict[str, Any] = _reading(parameter.annotation) | {"help": notes[name] + shown}
             if place < positionals:
                 options |= {} if required else {"nargs": "*"}
@@ -92,7 +98,7 @@ def parse(name: str, function: Callable, positionals: int, words: Sequence[str])
     _add_parameters(parser, function, positionals)
     parser.option("json", action="store_true", help="Print the outcome as one JSON value.")
     arguments = vars(parser.parse_args(words))
-    if "decoding" in function.__annotations__:
-        given = [field.name for field in fields(Decoding) if field.name in arguments]
-        arguments["decoding"] = Decoding(**{key: arguments.pop(key) for key in given})
+    for group, kind in _groups(function).items():
+        given = [field.name for field in fields(kind) if field.name in arguments]
+        arguments[group] = kind(**{key: arguments.pop(key) for key in given})
     return arguments, arguments.pop("json", False)

@@ -30,15 +30,19 @@ def _table(rows: Iterable[Sequence[Any]]) -> None:
         print("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths)).rstrip())
 
 
+def _flat(figures: dict[str, Any]) -> dict[tuple[str, str], Any]:
+    nested = {name: value if isinstance(value, dict) else {"": value} for name, value in figures.items()}
+    return {(name, inner): own for name, values in nested.items() for inner, own in values.items()}
+
+
 def _figures(figures: dict[str, Any]) -> None:
-    protocol = figures.get("protocol", {})
-    rows = []
-    for name, value in figures.items():
-        if not isinstance(value, dict):
-            rows.append((name, value, protocol.get(name, "")))
-        elif name != "protocol":
-            rows += [(f"{name} {inner}", own, "") for inner, own in value.items()]
-    _table(rows)
+    figures = dict(figures)
+    protocol, baseline = dict(figures.pop("protocol", {})), _flat(figures.pop("equal_split", {}))
+    rows = [
+        (" ".join(key).strip(), value, *[baseline.get(key, "")] * bool(baseline), protocol.pop(key[0], ""))
+        for key, value in _flat(figures).items()
+    ]
+    _table([*[("", "", "equal split", "")] * bool(baseline), *rows])
 
 
 def show(value: Any, as_json: bool) -> None:

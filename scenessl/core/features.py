@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenessl.core.errors import MismatchError
+from scenessl.core.rows import Windowing
 from scenessl.core.timeline import Timeline
 
 
@@ -34,11 +35,13 @@ class Features:
     vectors: np.ndarray
     """`[unit, dim]`."""
     space: Space
+    windowing: Windowing | None = None
+    """Set where `embed` took fixed windows in place of shots."""
 
     def __post_init__(self) -> None:
         if self.vectors.shape != (len(self.timeline), self.space.dim) or not self.space.dim:
             raise ValueError(f"the features have shape {self.vectors.shape} for {len(self.timeline)} shots")
-        if not (finite := np.isfinite(self.vectors).all(axis=1)).all():
+        if not (finite := np.isfinite(self.vectors.min(axis=1)) & np.isfinite(self.vectors.max(axis=1))).all():
             raise ValueError(f"the features of shot {finite.argmin()} hold NaN or infinity")
 
 

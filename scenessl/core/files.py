@@ -14,6 +14,7 @@ from scenessl.core.errors import InputError, require
 
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
+MAX_TEXT_BYTES = 2**30
 
 
 def as_list(values: Paths) -> list[Any]:
@@ -48,8 +49,15 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=1, allow_nan=False) + "\n")
 
 
+def within_limit(path: Path, limit: int = MAX_TEXT_BYTES) -> Path:
+    """For a file that will be read whole."""
+    size = path.stat().st_size
+    require(size <= limit, f"{path}: has {size:,} bytes, past the limit of {limit:,} for a file of its kind")
+    return path
+
+
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    return json.loads(within_limit(path).read_bytes())
 
 
 @contextmanager

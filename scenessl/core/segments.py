@@ -1,11 +1,13 @@
 """Runs of a timeline's units, and what was found in one video."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from scenessl.core.timeline import Timeline
+from scenessl.core.progress import counted
+from scenessl.core.timeline import Source, Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,16 @@ class Result:
     """A person has changed the shots or scenes since they were found."""
 
     @property
+    def source(self) -> Source:
+        return self.timeline.source
+
+    @property
     def segments(self) -> Segments:
         """The scenes, or one segment per shot where there are none."""
         return self.scenes or Segments.from_boundaries(self.timeline, np.ones(len(self.timeline) - 1, bool))
+
+    def contents(self) -> str:
+        return counted(len(self.timeline), "shot") + (f", {counted(len(self.scenes), 'scene')}" if self.scenes else "")
+
+    def moved(self, video: Path) -> "Result":
+        return replace(self, timeline=replace(self.timeline, source=replace(self.source, path=str(video.absolute()))))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.core.errors import InputError, reading, require
+from scenessl.core.files import within_limit
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,:;~]*|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
 
@@ -53,17 +54,38 @@ class Table:
         return matrix
 
 
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """Numbered, without the blank ones and the comments."""
+    with reading(path, "UTF-8 text"):
+        text = within_limit(path).read_text(encoding="utf-8-sig")
+    lines = [(place, line.strip(" ")) for place, line in enumerate(text.splitlines(), 1)]
+    lines = [(place, line) for place, line in lines if line.strip(',; \t"') and not line.startswith("# ")]
+    require(lines, f"{path}: is empty")
+    return lines
+
+
+def split_cells(path: Path, lines: list[tuple[int, str]]) -> tuple[list[list[str]], str | None]:
+    """Each line's cells, and the separator, which is None for spaces."""
+    # A semicolon in a drop-frame timecode separates nothing.
+    tail = [re.sub(r'"[^"]*"|\d\d:\d\d:\d\d;\d\d', "0", line).strip() for _, line in lines[-20:]]
+    marks = [mark for mark in "\t;,|" if mark in tail[-1]]
+    usual = [mark for mark in marks if 2 * sum(mark in line for line in tail) > len(tail)]
+    separator = next(iter(usual + marks), None)
+    with reading(path, "a text table"):
+        return [_cells(line, separator) for _, line in lines], separator
+
+
+def header_words(cells: list[str]) -> list[str]:
+    return [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
+
+
+def number(cell: str) -> float | None:
+    return float(cell.replace(",", ".")) if re.fullmatch(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?", cell) else None
+
+
 def read_table(path: Path) -> Table:
     """The data are the rows from the first that has a number where the last row has its first."""
-    with reading(path, "a UTF-8 text table"):
-        text = path.read_text(encoding="utf-8-sig")
-        lines = [(number, line.strip(" ")) for number, line in enumerate(text.splitlines(), 1)]
-        lines = [(number, line) for number, line in lines if line.strip(',; \t"') and not line.startswith("# ")]
-        require(lines, f"{path}: is empty")
-        # A semicolon in a drop-frame timecode separates nothing.
-        last = re.sub(r'"[^"]*"|\d\d:\d\d:\d\d;\d\d', "0", lines[-1][1]).strip()
-        separator = next((mark for mark in "\t;,|" if mark in last), None)
-        rows = [_cells(line, separator) for _, line in lines]
+    rows, separator = split_cells(path, lines := read_lines(path))
     column = next((place for place, cell in enumerate(rows[-1]) if _NUMBER.fullmatch(cell)), None)
     if column is None:
         raise InputError(f"{path}, line {lines[-1][0]}: expected numbers, found {lines[-1][1][:60]!r}")
@@ -72,16 +94,16 @@ def read_table(path: Path) -> Table:
     first = next(row for row, cell in enumerate(leading) if cell[:1].isdigit() or _NUMBER.fullmatch(cell))
     while first and any(_NUMBER.fullmatch(a) and _NUMBER.fullmatch(b) for a, b in zip(rows[first - 1], rows[-1])):
         first -= 1
-    header = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in rows[first - 1]] if first else []
+    header = header_words(rows[first - 1]) if first else []
     if separator is None and len(header) != len(rows[first]):  # the header's names have spaces in them
         header = [" ".join(header)] if len(rows[first]) == 1 else []
     skipped = min(next(place for place, cell in enumerate(cells) if cell) for cells in rows[first:])
     header = header[skipped:] if not any(header[:skipped]) else header
-    return Table(path, header, [cells[skipped:] for cells in rows[first:]], [number for number, _ in lines[first:]])
+    return Table(path, header, [cells[skipped:] for cells in rows[first:]], [line for line, _ in lines[first:]])
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
     if separator is None or separator not in line:
         return [cell.strip('"') for cell in line.split()]
     cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    return cells[: max(place for place, cell in enumerate(cells) if cell) + 1]
+    return cells[: max((place for place, cell in enumerate(cells) if cell), default=0) + 1]

@@ -4,6 +4,7 @@ from typing import Literal
 from scenessl.core.errors import require
 
 DEFAULT_ENCODER = "vit_small_patch14_dinov2.lvd142m"
+DEFAULT_TEXT_ENCODER = "google/siglip-base-patch16-224"
 
 
 @dataclass

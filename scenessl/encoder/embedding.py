@@ -11,8 +11,9 @@ from scenessl.core.errors import InputError, require
 from scenessl.core.images import decode_jpeg, resize
 from scenessl.core.machine import cores, keep_freed_memory
 from scenessl.core.progress import Report
+from scenessl.encoder.config import DEFAULT_TEXT_ENCODER
 from scenessl.encoder.network import Card, Encoder
-from scenessl.encoder.siglip import EXAMPLE, Siglip
+from scenessl.encoder.siglip import Siglip, Words
 from scenessl.store.frames import Shard
 
 # Pixels in a batch. On a processor, activations that stay in its cache beat larger batches.
@@ -34,8 +35,9 @@ class Embedder:
         self.device = default_device()
         self.dtype = compute_dtype(self.device, precision)
         self.encoder = encoder.to(self.device)
-        images = 1 if encoder.card.fusion == "stack" else 3
-        self.batch = max(_BATCH_PIXELS[self.device.type] // (images * encoder.card.size**2), 1)
+        self.pools = encoder.card.fusion == "pool"
+        self._images = _BATCH_PIXELS[self.device.type] // encoder.card.size**2
+        self.batch = max(self._images // (3 if self.pools else 1), 1)
 
     def run(self, batches: Iterable[np.ndarray], report: Report = lambda done: None) -> np.ndarray:
         """Batches of `[batch, frame, h, w, 3]` uint8 to one `[unit, dim]` matrix."""
@@ -54,27 +56,30 @@ class Embedder:
 
     def still(self, image: np.ndarray, frames: int) -> np.ndarray:
         """The vector of a shot in which nothing moves."""
-        frames = frames if self.encoder.card.fusion == "stack" else 1
+        frames = 1 if self.pools else frames
         return self.run([np.stack([frame_for(self.encoder.card, image)] * frames)[None]])[0]
 
-    def texts(self, texts: Sequence[str]) -> np.ndarray:
-        backbone = self.encoder.backbone
-        if not isinstance(backbone, Siglip):
+    def words(self) -> Words:
+        if not isinstance(self.encoder.backbone, Siglip):
             raise InputError(
-                f"{self.encoder.name}: has no text tower. To search by words, run "
-                f"'scenessl embed INPUT --encoder {EXAMPLE} --output FEATURES' and index those features"
+                f"{self.encoder.name}: has no text tower. To work with words, embed with one that has, as in "
+                f"'scenessl embed INPUT --encoder {DEFAULT_TEXT_ENCODER} --output FEATURES'"
             )
-        return backbone.texts(texts).float().numpy()
+        return Words(self.encoder.backbone.name)
 
-    def shard(self, shard: Shard, report: Report = lambda done: None, shots: range | None = None) -> np.ndarray:
-        """A vector for each of `shots`, or for every shot."""
-        shots = shots or range(len(shard))
+    def shard(
+        self, shard: Shard, report: Report = lambda done: None, shots: range | None = None, stills: bool = False
+    ) -> np.ndarray:
+        """A vector for each of `shots`, or for every shot. With `stills`, each one's keyframes are one picture."""
+        shots, once = shots or range(len(shard)), stills and self.pools
+        size = max(self._images, 1) if once else self.batch
 
         def load(jpegs: Sequence[bytes]) -> np.ndarray:
+            jpegs = jpegs[:1] if once else jpegs
             return np.stack([frame_for(self.encoder.card, decode_jpeg(jpeg, shard.path)) for jpeg in jpegs])
 
         # A GPU works on one batch while these threads decode the next.
         with ThreadPoolExecutor(cores()) as threads:
-            batches = (shard.jpegs(start, min(start + self.batch, shots.stop)) for start in shots[:: self.batch])
+            batches = (shard.jpegs(start, min(start + size, shots.stop)) for start in shots[::size])
             spread = threads.map if self.device.type == "cuda" else map
             return self.run((np.stack(list(spread(load, batch))) for batch in batches), report)

@@ -1,25 +1,16 @@
 """Search results as a spreadsheet, or as a contact sheet whose thumbnails play their shots."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, fields
 from pathlib import Path
 
 from scenessl.core.hits import Hit
 from scenessl.core.timeline import Source
+from scenessl.exporting.listing import spreadsheet
 
 
 def hits_csv(hits: Sequence[Hit]) -> str:
-    def cell(value: object) -> object:
-        # A spreadsheet would run a name or a query that starts like a formula.
-        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-
-    text = io.StringIO()
-    rows = csv.writer(text)
-    rows.writerow(field.name for field in fields(Hit))
-    rows.writerows(map(cell, astuple(hit)) for hit in hits)
-    return text.getvalue()
+    return spreadsheet([[field.name for field in fields(Hit)], *map(astuple, hits)], "\r\n")
 
 
 def contact_sheet(

@@ -1,4 +1,4 @@
-"""One self-contained HTML page per film, for watching its scenes and correcting them."""
+"""One self-contained HTML page per film, for watching its scenes and correcting them, or for watching its actions."""
 
 import base64
 import os
@@ -13,6 +13,8 @@ from scenessl.core.images import decode_jpeg, encode_jpeg, resize
 from scenessl.core.timeline import Source
 
 _LINES = 108
+MOST_PICTURES = 120
+"""On a page of actions, where the best segments get them."""
 
 
 def render(template: str, **values: Any) -> str:
@@ -37,12 +39,13 @@ def video_urls(source: Source, folder: Path) -> list[str]:
     return [quote(os.fsencode(relative)), video.as_uri()]
 
 
-def to_html(name: str, result: dict[str, Any], source: Source, keyframes: Iterable[bytes], folder: Path) -> str:
+def to_html(name: str, result: dict[str, Any], source: Source, keyframes: Iterable[bytes | None], folder: Path) -> str:
     """`result` is the content of the result file, which the page saves again with the user's scenes in it."""
     data = {
         "name": name,
         "result": result,
         "videos": video_urls(source, folder),
-        "thumbnails": [thumbnail_url(jpeg) for jpeg in keyframes],
+        "thumbnails": [jpeg and thumbnail_url(jpeg) for jpeg in keyframes],
+        "shown": MOST_PICTURES,
     }
-    return render("report.html", name=name, data=data)
+    return render("report.html" if "shots" in result else "actions.html", name=name, data=data)

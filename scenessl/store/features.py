@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from scenessl.core.arrays import array_shapes, read_arrays
 from scenessl.core.errors import MismatchError, check_format, reading, require
 from scenessl.core.features import Features, Space
 from scenessl.core.files import PathLike, atomic, existing
+from scenessl.core.rows import Windowing
 from scenessl.core.tables import read_table
 from scenessl.core.timeline import Source, Timeline
 
@@ -25,11 +27,12 @@ class Origin:
     settings: str
     shard: str | None
     """Where the keyframes are, if they came from a store."""
+    windowing: Windowing | None = None
 
 
 def write_features(path: Path, features: Features, settings: str, shard: str | None = None) -> None:
     timeline = features.timeline
-    origin = {"format": FORMAT} | asdict(Origin(features.space, timeline.source, settings, shard))
+    origin = {"format": FORMAT} | asdict(Origin(features.space, timeline.source, settings, shard, features.windowing))
     rate = timeline.source.rate
     arrays = {
         "features": features.vectors,
@@ -44,12 +47,14 @@ def write_features(path: Path, features: Features, settings: str, shard: str | N
 
 def read_origin(path: Path) -> Origin | None:
     """None for a file from another tool. Reads no vectors."""
-    with reading(path, "features"), np.load(path) as arrays:
-        if "origin" not in arrays:
+    with reading(path, "features"):
+        if not (arrays := read_arrays(path, ["origin"])):
             return None
         origin = json.loads(str(arrays["origin"]))
         check_format(path, origin["format"], FORMAT)
-        return Origin(Space(**origin["space"]), Source(**origin["source"]), origin["settings"], origin["shard"])
+        windowing = Windowing(**origin["windowing"]) if origin.get("windowing") else None
+        space, source = Space(**origin["space"]), Source(**origin["source"])
+        return Origin(space, source, origin["settings"], origin["shard"], windowing)
 
 
 def read_features(path: PathLike) -> Features:
@@ -57,13 +62,10 @@ def read_features(path: PathLike) -> Features:
     path = existing(path)
     origin = None
     with reading(path, "features"):
-        if path.suffix.lower() == ".npz":
+        if path.suffix.lower() in (".npz", ".npy"):
             origin = read_origin(path)
-            with np.load(path) as archive:
-                require("features" in archive, f"{path}: has no array named 'features', only {archive.files}")
-                arrays = {key: archive[key] for key in ("features", "frames", "seconds", "fps") if key in archive}
-        elif path.suffix.lower() == ".npy":
-            arrays = {"features": np.load(path)}
+            arrays = read_arrays(path, ("features", "frames", "seconds", "fps"))
+            require("features" in arrays, f"{path}: has no array named 'features', only {list(array_shapes(path))}")
         else:
             arrays = {"features": read_table(path).numbers()}
         vectors = arrays["features"]
@@ -79,7 +81,9 @@ def read_features(path: PathLike) -> Features:
         else:
             timeline = replace(timeline, source=replace(timeline.source, path=str(path.absolute())))
         vectors = vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False)
-        return Features(timeline, vectors, origin.space if origin else Space(vectors.shape[1]))
+        if origin:
+            return Features(timeline, vectors, origin.space, origin.windowing)
+        return Features(timeline, vectors, Space(vectors.shape[1]))
 
 
 def read_alike(paths: Iterable[Path]) -> Iterator[Features]:

@@ -29,11 +29,12 @@ _TABLE = np.dtype(("<i8", (KEYFRAMES, 3)))
 def write_shard(path: Path, timeline: Timeline, keyframes: Iterable[Sequence[bytes]], settings: str) -> None:
     """Writes `KEYFRAMES` JPEGs for each unit. `settings` identifies the input and options, so a rerun can skip it."""
     with atomic(path) as temporary, temporary.open("wb") as file:
-        rows = []
-        for jpegs in keyframes:
-            for jpeg in jpegs:
-                rows.append((file.tell(), len(jpeg), zlib.crc32(jpeg)))
-                file.write(jpeg)
+        rows: list[tuple[int, int, int]] = []
+        last = None
+        for jpeg in (jpeg for jpegs in keyframes for jpeg in jpegs):
+            # A window of one frame has the same picture three times, which is stored once.
+            rows.append(rows[-1] if jpeg == last else (file.tell(), file.write(jpeg), zlib.crc32(jpeg)))
+            last = jpeg
         table = np.array(rows, "<i8").reshape(len(timeline), KEYFRAMES, 3).tobytes()
         described = timeline.to_json()
         source = described.pop("source")

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from scenessl.core.errors import check_format, reading, require
+from scenessl.core.errors import InputError, check_format, reading, require
 from scenessl.core.files import PathLike, digest, existing, read_json, write_json
 from scenessl.core.segments import Result, Segments
+from scenessl.core.spans import Actions
 from scenessl.core.timeline import Source, Timeline
+from scenessl.store.actions import actions_checksum, actions_from, actions_json, ranges_of
 
 FORMAT = 1
 _TOP_LEVEL = ("display_size", "partial")
@@ -21,48 +23,72 @@ def _checksum(timeline: Timeline, scenes: Segments | None) -> str:
     return digest(frames, scenes and scenes.end.tolist())
 
 
-def result_json(result: Result) -> dict[str, Any]:
-    timeline = result.timeline
-    source = asdict(timeline.source)
-    whole = timeline.span(0, len(timeline))
-    value = {
+def result_json(result: Result | Actions) -> dict[str, Any]:
+    source = asdict(result.source)
+    if isinstance(result, Actions):
+        frames, duration, checksum = result.frames, result.duration, actions_checksum(result)
+        found = actions_json(result)
+    else:
+        timeline = result.timeline
+        whole = timeline.span(0, len(timeline))
+        frames, duration, checksum = whole["end_frame"], whole["end"], _checksum(timeline, result.scenes)
+        found = {"shots": [timeline.span(shot, shot + 1) for shot in range(len(timeline))]}
+        if result.boundary_scores is not None:
+            found["boundary_scores"] = result.boundary_scores.astype(np.float64).tolist()
+        if result.scenes is not None:
+            found["scenes"] = result.scenes.spans()
+    return {
         "format": FORMAT,
         "video": source["path"] and PurePath(source["path"]).name,
-        "frames": whole["end_frame"],
-        "duration": whole["end"],
+        "frames": frames,
+        "duration": duration,
         **{key: source.pop(key) for key in _TOP_LEVEL},
         "corrected": result.corrected,
         "source": source,
         "settings": result.settings,
-        "checksum": _checksum(timeline, result.scenes),
-        "shots": [timeline.span(shot, shot + 1) for shot in range(len(timeline))],
-    }
-    if result.boundary_scores is not None:
-        value["boundary_scores"] = result.boundary_scores.astype(np.float64).tolist()
-    if result.scenes is not None:
-        value["scenes"] = result.scenes.spans()
-    return value
+        "checksum": checksum,
+    } | found
 
 
-def write_result(path: Path, result: Result) -> None:
+def write_result(path: Path, result: Result | Actions) -> None:
     write_json(path, result_json(result))
 
 
 def read_result(path: PathLike) -> Result:
-    """Reads a result, perhaps corrected by hand. A scene is defined by `start_shot` and `end_shot`."""
+    """Reads shots and scenes, perhaps corrected by hand. A scene is defined by `start_shot` and `end_shot`."""
+    if isinstance(result := read_either(path), Actions):
+        raise InputError(f"{path}: holds actions, not shots and scenes")
+    return result
+
+
+def read_actions(path: PathLike) -> Actions:
+    """Reads what `actions cluster` or `actions locate` wrote, perhaps corrected by hand."""
+    if isinstance(result := read_either(path), Result):
+        raise InputError(f"{path}: holds shots and scenes, not actions")
+    return result
+
+
+def is_result(value: Any) -> bool:
+    return isinstance(value, dict) and ("shots" in value or "segments" in value)
+
+
+def read_either(path: PathLike) -> Result | Actions:
     path = existing(path)
     with reading(path, "a result"):
         value = read_json(path)
-        require(isinstance(value, dict) and "shots" in value, f"{path}: is not a scenessl result")
+        require(is_result(value), f"{path}: is not a scenessl result")
         check_format(path, value["format"], FORMAT)
         source = Source(
             **{"path": value.get("video")}
             | value.get("source", {})
             | {key: value[key] for key in _TOP_LEVEL if key in value}
         )
+        require(isinstance(value.get("settings"), str | None), f"{path}: 'settings' must be left as it was written")
+        if "shots" not in value:
+            return actions_from(value, source)
         shots = value["shots"]
-        frames = _ranges(shots, "start_frame", "end_frame", np.int64)
-        timeline = Timeline(len(shots), frames, _ranges(shots, "start", "end", np.float64), source)
+        frames = ranges_of(shots, "start_frame", "end_frame", np.int64)
+        timeline = Timeline(len(shots), frames, ranges_of(shots, "start", "end", np.float64), source)
         scores = None
         if "boundary_scores" in value:
             scores = np.array(value["boundary_scores"], np.float64)
@@ -80,12 +106,6 @@ def read_result(path: PathLike) -> Result:
             )
         corrected = bool(value.get("corrected")) or edited
         return Result(timeline, scores, scenes, value.get("settings"), corrected)
-
-
-def _ranges(items: list[dict[str, Any]], start: str, end: str, dtype: type) -> np.ndarray | None:
-    if all(item.get(start) is None for item in items):
-        return None
-    return np.array([(item[start], item[end]) for item in items], dtype)
 
 
 def _scenes(path: Path, timeline: Timeline, scenes: list[dict[str, Any]]) -> Segments:

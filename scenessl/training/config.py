@@ -19,7 +19,7 @@ class OptimizerConfig:
         warmup: The share of the run over which the rate first rises.
     """
 
-    name: Literal["sgd", "adamw"] = "sgd"
+    name: Literal["sgd", "adam", "adamw"] = "sgd"
     rate: float = 0.03
     rate_batch: int | None = None
     weight_decay: float = 1e-4

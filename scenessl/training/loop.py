@@ -110,7 +110,7 @@ class Trainer:
         self.optimizer: torch.optim.Optimizer = (
             torch.optim.SGD(trained, momentum=0.9, **shared)
             if config.optimizer.name == "sgd"
-            else torch.optim.AdamW(trained, **shared)
+            else torch.optim.Adam(trained, decoupled_weight_decay=config.optimizer.name == "adamw", **shared)
         )
         if config.optimizer.name == "sgd":
             # Fused SGD leaves its momentum unset if fp16 overflows on the very first step.

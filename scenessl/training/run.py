@@ -10,7 +10,8 @@ import yaml
 
 from scenessl.compute.weights import load_strictly, read_weights, write_weights
 from scenessl.core.errors import MismatchError, require
-from scenessl.core.files import PathLike, digest, write_text
+from scenessl.core.files import PathLike, digest, write_json, write_text
+from scenessl.core.machine import launch
 from scenessl.training.config import FREE_ON_RESUME, TrainingConfig
 
 
@@ -70,6 +71,10 @@ class Run:
         write_text(self.folder / "config.yaml", yaml.safe_dump(asdict(self.config), sort_keys=False))
         lines = self.log.read_text().split("\n")[:-1] if self.log.exists() else []
         write_text(self.log, "".join(f"{line}\n" for line in lines if json.loads(line)["step"] <= step))
+
+    def summarise(self, summary: dict[str, Any]) -> None:
+        if launch()[0] == 0:
+            write_json(self.folder / "summary.json", summary)
 
     def record(self, figures: dict[str, Any]) -> None:
         with self.log.open("a") as file:

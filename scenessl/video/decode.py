@@ -61,7 +61,8 @@ class Decoder:
         if not exact:
             context.options = {"skip_loop_filter": "noref"}
         self.rate = nominal_rate(float(self.stream.guessed_rate or self.stream.average_rate or 25))
-        self.pixel_aspect = Fraction(self.stream.sample_aspect_ratio or 1)
+        aspect = self.stream.sample_aspect_ratio or 1
+        self.pixel_aspect = Fraction(aspect.numerator, aspect.denominator)
         tags = [self.stream.metadata, self.container.metadata, *(other.metadata for other in self.container.streams)]
         self.timecode = next((tag[key] for tag in tags for key in ("timecode", "TIMECODE") if key in tag), None)
         self.start = (self.container.start_time or 0) / av.time_base

@@ -5,6 +5,7 @@ second are kept until their shot is known, and those of a long shot are thinned 
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import IO
 
 import av
@@ -25,8 +26,9 @@ class Keyframes:
 
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool = spool
-        self._lengths: list[list[int]] = []
-        self._lines: list[int] = []
+        self._kept: list[tuple[int, int, int]] = []
+        self.units: list[list[int]] = []
+        """Each unit's keyframes, by the numbers that `keep` gave them."""
         self._candidates: dict[int, av.VideoFrame] = {}
         self.wanted: set[int] = set()
         """Frames that are known to be keyframes, because the shots were listed beforehand."""
@@ -41,17 +43,21 @@ class Keyframes:
         """How high the whole frame must be for the picture inside its bars to have `LINES`."""
         return round(LINES / (1 - 2 * self._bars.margins()[1]))
 
+    def keep(self, frame: av.VideoFrame, shrunk: bool = False) -> int:
+        frame = frame if shrunk else self._pictures.shrink(frame, _CANDIDATE_LINES)
+        lines = self._frame_lines()
+        jpeg = encode_jpeg(self._pictures.rgb(frame, lines), 90 if lines == LINES else 97)  # cropping compresses again
+        self._kept.append((self._spool.tell(), self._spool.write(jpeg), lines))
+        return len(self._kept) - 1
+
     def close(self, start: int, end: int) -> None:
         """Takes the keyframes of a finished shot."""
         indices = np.fromiter(self._candidates, int)
         inside = indices[(indices >= start) & (indices < end)]
         pool = inside if len(inside) else indices
         chosen = pool[np.abs(pool - wanted_frames(start, end)[:, None]).argmin(axis=1)].tolist()
-        lines = self._frame_lines()
-        quality = 90 if lines == LINES else 97  # what will be cropped is compressed twice
-        jpegs = {index: encode_jpeg(self._pictures.rgb(self._candidates[index], lines), quality) for index in {*chosen}}
-        self._lengths.append([self._spool.write(jpegs[index]) for index in chosen])
-        self._lines.append(lines)
+        kept = {index: self.keep(self._candidates[index], shrunk=True) for index in {*chosen}}
+        self.units.append([kept[index] for index in chosen])
         for index in indices[indices < end][:-1].tolist():
             del self._candidates[index]
 
@@ -69,13 +75,16 @@ class Keyframes:
         width, height = self._pictures.display_size
         width = max(round(LINES * width * (1 - 2 * across) / (height * (1 - 2 * down))), 1)
 
-        def cropped(jpeg: bytes) -> bytes:
+        @lru_cache(64)
+        def cropped(number: int) -> bytes:
+            offset, length, lines = self._kept[number]
+            self._spool.seek(offset)
+            jpeg = self._spool.read(length)
+            if (lines, across, down) == (LINES, 0, 0):
+                return jpeg
             return encode_jpeg(resize(crop(decode_jpeg(jpeg), (across, down)), width, LINES))
 
-        self._spool.seek(0)
-        for lengths, lines in zip(self._lengths, self._lines):
-            jpegs = [self._spool.read(length) for length in lengths]
-            yield jpegs if (lines, across, down) == (LINES, 0, 0) else [cropped(jpeg) for jpeg in jpegs]
+        return (list(map(cropped, unit)) for unit in self.units)
 
 
 def wanted_frames(start: int, end: int) -> np.ndarray:

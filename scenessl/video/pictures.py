@@ -5,6 +5,7 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 THUMBNAIL = (64, 36)
@@ -71,7 +72,7 @@ class Pictures:
 
 def _top_field(frame: av.VideoFrame) -> av.VideoFrame:
     """Every other line, which is one instant with no combing, and still more lines than a keyframe has."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add(
         "buffer",
         f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/90000"

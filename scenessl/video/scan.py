@@ -2,13 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
@@ -16,17 +13,14 @@ from scenessl.core.errors import MismatchError, require
 from scenessl.core.files import signature
 from scenessl.core.progress import Report
 from scenessl.core.shots import OPEN_END, ShotList
-from scenessl.core.timeline import Source, Timeline
-from scenessl.video.bars import Bars
+from scenessl.core.timeline import Timeline
 from scenessl.video.decode import Decoder
 from scenessl.video.keyframes import Keyframes, wanted_frames
-from scenessl.video.pictures import THUMBNAIL, Pictures
+from scenessl.video.pictures import THUMBNAIL
 from scenessl.video.transitions import CONTEXT_SECONDS, find_transitions
+from scenessl.video.viewing import Viewing
 
 _STEP_SECONDS = 32
-_CANDIDATES_A_SECOND = 6
-_BAR_LINES = 360
-_AHEAD_PIXELS = 24_000_000
 
 
 def scan(
@@ -39,31 +33,21 @@ def scan(
     warn: Callable[[str], None] = lambda message: None,
 ) -> Timeline:
     """Finds the shots, or times the `given` ones, and splits any that are longer than `max_shot` seconds."""
-    with Decoder(path, threads) as decoder, closing(_ahead(decoder)) as frames_ahead:
-        # Variable-rate files declare rates that no stretch of them has.
-        fps = min(max(float(decoder.rate), 5), 60)
-        stride = max(round(fps / _CANDIDATES_A_SECOND), 1)
+    with (
+        Decoder(path, threads) as decoder,
+        closing((viewing := Viewing(decoder, keyframes, report)).frames()) as coming,
+    ):
         shots = _Shots(decoder.times, max_shot, keyframes)
-        finder = _Detected(shots, fps) if given is None else _Given(shots, given)
-        bars = Bars()
+        finder = _Detected(shots, viewing.fps) if given is None else _Given(shots, given)
         if keyframes and given:
             keyframes.wanted = {frame for shot in given.frames.tolist() for frame in wanted_frames(*shot).tolist()}
-        for index, frame in enumerate(frames_ahead):
-            if not index:
-                pictures = Pictures(frame, decoder.pixel_aspect)
-                bar_lines = min(pictures.display_size[1], _BAR_LINES)
-                if keyframes:
-                    keyframes.begin(pictures, bars)
-            if index % (stride if index < 256 else 8 * stride) == 0:
-                bars.add(pictures.grey(frame, bar_lines))
-                report(decoder.done)
-            may_open = isinstance(finder, _Detected) and finder.see(index, pictures.thumbnail(frame))
-            if keyframes and (may_open or index % stride == 0 or index in keyframes.wanted):
+        for index, frame in coming:
+            may_open = isinstance(finder, _Detected) and finder.see(index, viewing.pictures.thumbnail(frame))
+            if keyframes and (may_open or index % viewing.stride == 0 or index in keyframes.wanted):
                 keyframes.offer(index, frame)
             finder.settle(index + 1)
         clock = decoder.clock
         count = len(clock) - 1
-        require(count > 1 or decoder.partial, f"{path}: is a still picture, not a video")
         # Tools disagree by a frame or two over a film's length.
         if given is not None and not decoder.partial:
             start, end = given.frames[-1].tolist()
@@ -77,31 +61,9 @@ def scan(
         shots.times = clock.tolist()
         finder.finish(count)
         require(shots.frames, f"{path}: none of the listed shots lies in its readable part")
-        width, height = pictures.display_size
-        left, top = (round(margin * size) for margin, size in zip(bars.margins(), (width, height)))
-        source = Source(
-            path=str(path.absolute()),
-            signature=signature(path),
-            fps=str(decoder.rate),
-            display_size=[width, height],
-            picture=[left, top, width - 2 * left, height - 2 * top],
-            timecode=decoder.timecode,
-            partial=bool(decoder.partial),
-            offset=round(float(clock[0]), 6),
-        )
+        source = viewing.source()
     frames = np.array(shots.frames)
     return Timeline(len(frames), frames, clock[frames].round(6), source)
-
-
-def _ahead(decoder: Decoder) -> Generator[av.VideoFrame, None, None]:
-    """The decoder's frames, decoded on another thread while the ones before them are analysed."""
-    frames = iter(decoder)
-    count = min(max(_AHEAD_PIXELS // max(decoder.pixels, 1), 2), 48)
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(list, islice(frames, count))
-        while ready := coming.result():
-            coming = thread.submit(list, islice(frames, count))
-            yield from ready
 
 
 class _Shots:

@@ -7,6 +7,13 @@ function element(tag, className, ...children) {
   return made;
 }
 
+const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+function fitPictures(source) {
+  const [, , width, height] = source?.picture ?? [0, 0, 16, 9];
+  document.body.style.setProperty("--aspect", width / height);
+}
+
 function clock(seconds) {
   const whole = Math.floor(seconds);
   const two = (number) => String(Math.floor(number)).padStart(2, "0");

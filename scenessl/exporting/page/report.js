@@ -9,14 +9,12 @@ const film = {
   scores: [1, ...(result.boundary_scores ?? shots.slice(1).map(() => 0))],
   edges: timed ? [...shots.map((shot) => shot.start), shots.at(-1).end] : [...shots.keys(), shots.length],
   label: timed ? clock : (shot) => `shot ${Math.floor(shot)}`,
-  colour: (scene) => `hsl(${(205 + scene * 67) % 360} 45% 64%)`,
 };
 const found = [...opens];
 const [done, undone] = [[], []];
 let saved = [...opens];
 let current = 0;
 
-const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const sceneStarts = () => [...opens.keys()].filter((shot) => opens[shot]);
 const unsaved = () => opens.filter((open, shot) => open !== saved[shot]).length;
 
@@ -64,7 +62,7 @@ function refresh() {
   starts.forEach((start, scene) => {
     const made = section(start, starts[scene + 1] ?? shots.length);
     made.querySelector("h2").textContent = `Scene ${scene + 1}`;
-    made.style.borderColor = film.colour(scene);
+    made.style.borderColor = colourOf(scene);
     if (!made.isConnected) previous ? previous.after(made) : byId("scenes").prepend(made);
     previous = made;
   });
@@ -132,7 +130,7 @@ function save() {
   byId("status").textContent = `Downloaded ${download}`;
 }
 
-const timeline = new Timeline(byId("timeline"), film, {
+const timeline = new CutTimeline(byId("timeline"), film, {
   toggle(shot) {
     toggle(shot);
     go(shot);
@@ -188,8 +186,7 @@ addEventListener(
 );
 addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
 
-const [, , pictureWidth, pictureHeight] = result.source?.picture ?? [0, 0, 16, 9];
-document.body.style.setProperty("--aspect", pictureWidth / pictureHeight);
+fitPictures(result.source);
 player.open(data.videos);
 refresh();
 go(0, { scroll: false });

@@ -1,0 +1,10 @@
+# Segment-CNN with the paper's windows for THUMOS14: 16 to 512 frames at 25 fps, and nothing from outside them.
+method: scnn
+epochs: 20
+batch: 64
+scnn:
+  shortest: 0.64
+  longest: 20.48
+  per_octave: 1
+  context: 0
+  width: 512

@@ -1,0 +1,3 @@
+# T3AL's training-free variant: no adaptation and no captions.
+steps: 0
+captioner: null

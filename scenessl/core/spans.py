@@ -1,0 +1,91 @@
+"""Labelled stretches of a video, which may overlap, and the actions found in one video."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from scenessl.core.progress import counted
+from scenessl.core.timeline import Source, Timeline
+
+
+def runs(values: np.ndarray) -> np.ndarray:
+    """`[run, 2]`: where each stretch of equal values starts and ends."""
+    edges = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+    return np.column_stack([edges[:-1], edges[1:]])[: len(values)]
+
+
+def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The intersection over union of each of `[m, 2]` ranges with each of `[n, 2]`."""
+    shared = (np.minimum(first[:, 1:], second[:, 1]) - np.maximum(first[:, :1], second[:, 0])).clip(0)
+    return shared / (np.diff(first) + np.diff(second).T - shared).clip(1e-12)
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    labels: list[Any]
+    """Class names, or the numbers of clusters."""
+    seconds: np.ndarray | None = None
+    """`[span, 2]`, where known."""
+    frames: np.ndarray | None = None
+    scores: np.ndarray | None = None
+    """The higher, the surer."""
+
+    def __post_init__(self) -> None:
+        for name, ranges in (("seconds", self.seconds), ("frames", self.frames)):
+            if ranges is not None and (wrong := ~np.isfinite(ranges).all(axis=1) | (ranges[:, 1] < ranges[:, 0])).any():
+                raise ValueError(f"segment {wrong.argmax()} has the {name} {ranges[wrong.argmax()].tolist()}")
+        if self.scores is not None and not np.isfinite(self.scores).all():
+            raise ValueError(f"segment {np.isfinite(self.scores).argmin()} has a score that is not a number")
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @classmethod
+    def of_units(cls, timeline: Timeline, labels: np.ndarray) -> Self:
+        """From a label for each unit."""
+        starts, ends = runs(labels).T
+        seconds, frames = (
+            None if ranges is None else np.column_stack([ranges[starts, 0], ranges[ends - 1, 1]])
+            for ranges in (timeline.seconds, timeline.frames)
+        )
+        return cls(labels[starts].tolist(), seconds, frames)
+
+    def take(self, places: np.ndarray) -> "Spans":
+        columns = (None if column is None else column[places] for column in (self.seconds, self.frames, self.scores))
+        return Spans([self.labels[place] for place in places], *columns)
+
+    def rows(self) -> list[dict[str, Any]]:
+        seconds, frames = (
+            [[None, None]] * len(self) if ranges is None else ranges.tolist() for ranges in (self.seconds, self.frames)
+        )
+        scores = [{}] * len(self) if self.scores is None else [{"score": score} for score in self.scores.tolist()]
+        return [
+            dict(zip(("start", "end", "start_frame", "end_frame", "label"), (*times, *numbers, label))) | score
+            for times, numbers, label, score in zip(seconds, frames, self.labels, scores)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Actions:
+    """What one method found in one video."""
+
+    method: str
+    source: Source
+    frames: int | None
+    duration: float | None
+    segments: Spans
+    """In order of their starts."""
+    levels: list[Spans] = field(default_factory=list)
+    """TW-FINCH's whole hierarchy, finest first."""
+    settings: str | None = None
+    """A hash of the input and options that gave this result."""
+    corrected: bool = False
+    """A person has changed the segments since they were found."""
+
+    def contents(self) -> str:
+        return f"{counted(len(self.segments), 'segment')} of {counted(len(set(self.segments.labels)), 'label')}"
+
+    def moved(self, video: Path) -> "Actions":
+        return replace(self, source=replace(self.source, path=str(video.absolute())))

@@ -1,0 +1,1 @@
+"""Pairing predictions with their truth, and scoring them."""
