@@ -44,10 +44,11 @@ def write(
         stream = container.add_stream(
             codec, rate, {"preset": "veryfast"} | (options or {}) if codec == "libx264" else options
         )
-        stream.height, stream.width, _ = frames[0].shape
-        stream.pix_fmt = "yuv444p" if stream.width % 2 else "yuv420p"
+        context = stream.codec_context
+        context.height, context.width, _ = frames[0].shape
+        context.pix_fmt = "yuv444p" if context.width % 2 else "yuv420p"
         if codec != "libx264":
-            stream.bit_rate = 1_500_000
+            context.bit_rate = 1_500_000
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 600)
         if prepare:

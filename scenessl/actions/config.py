@@ -138,7 +138,8 @@ class T3alConfig:
     Args:
         prompt: What the text tower reads, with {} for the class.
         max_classes: The most classes to look for in one video. The paper has 1.
-        class_share: The share of a video in which a class must be the likeliest, to be looked for beside the first.
+        class_share: The share of a video in which a class must be twice as likely as any other, to be looked for
+            beside the first. At 0 every class is looked for.
         steps: Of adaptation, for each class of each video. At 0 there is none.
         rate: Its learning rate for the text projection. The visual projection gets a thousandth of it.
         samples: The positives, and the negatives, in each step.
@@ -146,7 +147,7 @@ class T3alConfig:
         smoothing: The seconds over which scores are averaged.
         gap: Stretches that are at most this many seconds apart are joined.
         captioner: The model that describes each region, or null to keep them all.
-        agreement: The cosine above which two regions' captions agree.
+        agreement: The cosine above which two regions' captions agree. The paper's 0.75 is for CoCa's text tower.
         seed: Decides the jitter of the samples.
     """
 
@@ -160,7 +161,7 @@ class T3alConfig:
     smoothing: float = 0.67
     gap: float = 0.67
     captioner: str | None = "HuggingFaceTB/SmolVLM-256M-Instruct"
-    agreement: float = 0.75
+    agreement: float = 0.6
     seed: int = 0
 
     def __post_init__(self) -> None:

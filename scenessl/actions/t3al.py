@@ -21,6 +21,7 @@ Describe = Callable[[Sequence[float]], list[str]]
 
 _JITTER_SECONDS = 1 / 3
 _LABEL_SMOOTHING = 0.2
+_CLEAR_ODDS = 2
 
 
 def prompt_for(name: str, template: str) -> str:
@@ -40,9 +41,9 @@ def losses(positives: Tensor, negatives: Tensor, text: Tensor) -> Tensor:
 
 
 def agreeing(captions: np.ndarray, threshold: float) -> np.ndarray:
-    """The regions whose caption is like those of more than half of them. If none is, those with the most support."""
+    """The regions whose caption is like those of more than half of them. If none is, there is no odd one out."""
     support = (unit_length(captions) @ unit_length(captions).T > threshold).sum(axis=1)
-    return support >= min(len(captions) // 2 + 1, support.max())
+    return (support > len(captions) // 2) | (support.max() <= len(captions) // 2)
 
 
 class T3al:
@@ -59,10 +60,12 @@ class T3al:
         return uniform_filter1d(scores, 2 * int(self.config.smoothing / stride / 2) + 1, axis=0, mode="nearest")
 
     def pseudo_labels(self, vectors: np.ndarray, stride: float) -> list[int]:
-        """The class nearest to the video's mean, then any other that is the nearest for long enough."""
+        """The class nearest to the video's mean, then any other that is clearly the nearest for long enough."""
         first = int((self._texts @ vectors.mean(axis=0)).argmax())
-        winners = self._smoothed(unit_length(vectors) @ self._texts.T, stride).argmax(axis=1)
-        shares = np.bincount(winners, minlength=len(self.classes)) / len(vectors)
+        logits = self.words.scale * self._smoothed(unit_length(vectors) @ self._texts.T, stride)
+        # Some class is the nearest to the background too, but not by a wide margin.
+        clear = np.ptp(np.sort(logits)[:, -2:], axis=1) > np.log(_CLEAR_ODDS)
+        shares = np.bincount(logits.argmax(axis=1), clear, len(self.classes)) / len(vectors)
         others = [int(own) for own in np.argsort(-shares, kind="stable") if shares[own] >= self.config.class_share]
         return list(dict.fromkeys([first, *others]))[: self.config.max_classes]
 

@@ -6,18 +6,25 @@ import scenessl
 from scenessl.cli.main import COMMANDS
 from scenessl.core.recipes import SHIPPED, resolve
 
+KINDS = {
+    "pretrain": scenessl.PretrainConfig,
+    "finetune": scenessl.FinetuneConfig,
+    "actions": scenessl.ActionsConfig,
+    "locate": scenessl.T3alConfig,
+}
+
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(cli, capsys, command):
     with pytest.raises(SystemExit) as left:
-        cli(command, "--help")
+        cli(*command.split(), "--help")
     assert left.value.code == 0
     assert "--json" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("recipe", [*SHIPPED.glob("pretrain/*.yaml"), *SHIPPED.glob("finetune/*.yaml")], ids=str)
+@pytest.mark.parametrize("recipe", [path for name in KINDS for path in SHIPPED.glob(f"{name}/*.yaml")], ids=str)
 def test_every_recipe_loads_and_changes_something(recipe):
-    kind = {"pretrain": scenessl.PretrainConfig, "finetune": scenessl.FinetuneConfig}[recipe.parent.name]
+    kind = KINDS[recipe.parent.name]
     assert resolve(kind, recipe.parent.name, recipe.stem, {}) != kind()
 
 

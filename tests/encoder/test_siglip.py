@@ -7,24 +7,12 @@ from scenessl.core.images import decode_jpeg, resize
 from scenessl.store.frames import FrameStore
 
 
-def test_words_score_shots_as_the_whole_model_would(tmp_path, video):
-    """With a tiny SigLIP of random weights."""
-    import tokenizers
-    import transformers
+def test_words_score_shots_as_the_whole_model_would(tmp_path, video, siglip):
+    from transformers import SiglipModel
 
-    torch.manual_seed(0)
-    tower = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = transformers.SiglipConfig(
-        text_config=tower | {"vocab_size": 4, "max_position_embeddings": 6},
-        vision_config=tower | {"image_size": 32, "patch_size": 8},
-    )
-    (model := transformers.SiglipModel(config).eval()).save_pretrained(tmp_path / "model")
-    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0, "_": 1, "red": 2, "hill": 3}, "?"))
-    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="_").save_pretrained(tmp_path / "model")
-
+    model = SiglipModel.from_pretrained(siglip)
     scenessl.ingest(video, tmp_path / "store")
-    scenessl.embed(tmp_path / "store", tmp_path / "features", tmp_path / "model", "fp32")
+    scenessl.embed(tmp_path / "store", tmp_path / "features", siglip, "fp32")
     scenessl.index(tmp_path / "features", output=tmp_path / "index")
     hits = sorted(scenessl.search(tmp_path / "index", text="Red hill"), key=lambda hit: hit.shot)
 

@@ -1,6 +1,7 @@
 """Every export is read back by another project's reader."""
 
 import csv
+import html
 import io
 import json
 from fractions import Fraction
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 
 import scenessl
 from scenessl.core.segments import Result, Segments
+from scenessl.core.spans import Actions, Spans
 from scenessl.core.timecode import Timecode
 from scenessl.core.timeline import Source, Timeline
 from scenessl.exporting import formats
@@ -95,3 +97,21 @@ def test_formats_that_need_times_say_so(tmp_path, cli):
     assert done.status == 1
     assert "a.vtt: this format needs times" in done.err
     assert json.loads((tmp_path / "a.json").read_text())["shots"][0]["start"] is None
+
+
+@pytest.mark.parametrize("label", ["=1+1", "<b>a & b</b> --> c", 'x;y#z="\\', "one\n[CHAPTER]\ntwo"])
+def test_labels_stay_text_in_every_format(tmp_path, label):
+    spans = Spans([label, "next"], np.array([[0, 1.0], [2, 3]]), np.array([[0, 25], [50, 75]]), np.array([-0.5, 1]))
+    actions, flat = Actions("t3al", Source("/a.mp4", fps="25"), 100, 4.0, spans), label.replace("\n", " ")
+    rows = list(csv.DictReader(io.StringIO(formats.to_csv(actions))))
+    assert (rows[0]["label"], rows[0]["score"]) == ("'" * label.startswith("=") + flat, "-0.5")
+    assert [html.unescape(cue.text) for cue in webvtt.from_string(formats.to_webvtt(actions))] == [flat, "next"]
+    (tmp_path / "a.ffmetadata").write_text(formats.to_ffmetadata(actions))
+    with av.open(str(tmp_path / "a.ffmetadata")) as container:
+        assert [chapter["metadata"]["title"].strip() for chapter in container.chapters()] == [flat, "next"]
+    assert [clip.name for clip in otio.adapters.read_from_string(formats.to_otio(actions)).find_clips()] == [
+        flat,
+        "next",
+    ]
+    edits = otio.adapters.read_from_string(formats.to_edl(actions), "cmx_3600", rate=25)
+    assert [clip.source_range.start_time.value for clip in edits.find_clips()] == [0, 50]

@@ -102,3 +102,26 @@ def test_a_contact_sheet_plays_a_hit_to_its_end(page, tmp_path, film, encoder):
     expect(page.locator(".picture img")).to_have_count(11)
     page.locator(".picture").nth([hit.shot for hit in hits].index(4)).click()
     page.wait_for_function("video.paused && video.currentTime > 4.5 && video.currentTime < 6")
+
+
+def test_the_page_of_actions_shows_levels_scores_and_names_as_text(page, tmp_path, film, encoder):
+    (outcome,) = scenessl.cluster_actions(film, tmp_path / "out", 3, encoder=encoder)
+    page.goto(outcome.output.with_suffix(".html").as_uri())
+    expect(page.locator("h2")).to_have_text(["Action 0", "Action 1", "Action 2"])
+    value = json.loads(outcome.output.read_text())
+    expect(page.locator(".picture img")).to_have_count(len(value["segments"]))
+    page.select_option("#level", index=1)
+    expect(page.locator("h2")).to_have_count(value["level_sizes"][0])
+
+    value["segments"] = [
+        {"start": start, "end": start + 3, "label": label, "score": score}
+        for start, label, score in [(1, "run", 0.2), (2, f"</script>{NAME}", 0.9)]
+    ]
+    outcome.output.write_text(json.dumps(value | {"levels": []}))
+    scenessl.export(outcome.output, tmp_path / "again", ["html"])
+    page.goto(next((tmp_path / "again").glob("*.html")).as_uri())
+    expect(page.locator("h2")).to_have_count(2)
+    page.locator("#count").fill("1")
+    expect(page.locator("h2")).to_have_text([f"</script>{NAME}"])
+    page.click(".picture")
+    assert page.evaluate("timeline.playhead") >= 2

@@ -114,7 +114,7 @@ def test_interlaced_keyframes_hold_one_field(tmp_path):
 
 def test_hdr_is_tone_mapped(tmp_path):
     def hdr(stream):
-        stream.pix_fmt = "yuv420p10le"
+        stream.codec_context.pix_fmt = "yuv420p10le"
         context = stream.codec_context
         context.color_trc, context.color_primaries, context.colorspace = 16, 9, 9
 

@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import scenessl
+from scenessl.actions.backtal import affinity_loss, mix_taps, separation_loss
+from scenessl.actions.proposals import contrast, resampled, suppress
+from scenessl.actions.scnn import length_prior, overlap_loss, sliding_windows
+from scenessl.actions.trained import simulated_clicks
+
+SMALL = {"backtal.width": 32, "scnn.width": 16, "optimizer.rate": 0.01}
+
+
+def test_affinity_weights_each_tap_and_not_each_channel():
+    torch.manual_seed(0)
+    inputs, weights, (left, right) = torch.randn(1, 6, 5), torch.randn(3, 4, 5), torch.randn(2, 1, 6, 1)
+    found = mix_taps(inputs @ weights.flatten(0, 1).T, (left, right))
+    for time in range(6):
+        taps = [(left[0, time], time - 1), (1, time), (right[0, time], time + 1)]
+        wanted = sum(share * weight @ inputs[0, at] for weight, (share, at) in zip(weights, taps) if 0 <= at < 6)
+        assert torch.allclose(found[0, time], wanted, atol=1e-5)
+
+
+def test_separation_and_affinity_losses_by_hand_and_without_clicks():
+    logits = torch.tensor([[[5.0, 9], [3, 9], [0, 9], [2, 9]]]).repeat(2, 1, 1)
+    labels, clicks = torch.tensor([[1.0, 0]] * 2), torch.tensor([[False, False, True, True], [False] * 4])
+    assert separation_loss(logits, labels, clicks, 2) == pytest.approx(np.log1p(np.exp(1 - 4)))
+    embedding = torch.tensor([[[1.0, 0], [0, 1], [0.6, 0.8], [-1, 0]]]).repeat(2, 1, 1)
+    alike, unlike = 0.5 + 1.1, (0.5 + 0.7) / 2 + (0.7 + 0) / 2
+    assert affinity_loss(embedding, ~clicks, clicks) == pytest.approx(alike + unlike)
+    assert affinity_loss(embedding, ~clicks, clicks & False) == separation_loss(logits, labels, clicks & False, 2) == 0
+
+
+def test_the_localisation_loss_is_least_at_the_overlap_to_half_the_power():
+    chances = torch.linspace(0.5, 0.999, 500)
+    logits, action, overlap = torch.stack([chances, 1 - chances], 1).log(), torch.tensor([0]), torch.tensor([0.55])
+    totals = torch.stack([overlap_loss(own[None], action, overlap, 0.25) - own[0] for own in logits])
+    assert chances[totals.argmin()] == pytest.approx(0.55**0.125, abs=2e-3)
+    assert overlap_loss(logits[:1], torch.tensor([1]), overlap, 0.25) == 0
+
+
+def test_windows_prior_contrast_and_resampling_by_hand():
+    windows, scales = sliding_windows(np.array([0, 3.0]), [2, 3, 4], 0.25)
+    assert (windows.tolist(), scales.tolist()) == ([[0, 2], [0.5, 2.5], [1, 3], [0, 3]], [0, 0, 0, 1])
+    assert length_prior(np.array([1, 1.5, 3]), np.array([1, 2, 16])) * 8 == pytest.approx([3, 4, 1])
+    assert contrast(np.array([0.2, 1, 0.8, 0.4, 0]), np.array([[1, 3], [0, 5]]), 0.5) == pytest.approx([0.6, 0.48])
+    assert resampled(np.array([[0.0], [4], [8]]), np.array([0, 1, 3, 4.0]), 2)[:, 0] == pytest.approx([2, 6])
+
+
+@given(st.integers(0, 999), st.floats(0, 0.9))
+def test_suppression_is_that_of_brute_force(seed, threshold):
+    random, kept = np.random.default_rng(seed), []
+    ranges, scores = (random.random((40, 2)) * [5, 2]).cumsum(axis=1), random.random(40)
+    for place in np.argsort(-scores):
+        a, b = ranges[place]
+        if all((min(b, d) - max(a, c)) / (max(b, d) - min(a, c)) <= threshold for c, d in ranges[kept]):
+            kept.append(place)
+    assert suppress(ranges, scores, threshold).tolist() == kept
+
+
+def test_simulated_clicks_fall_one_in_each_gap():
+    ranges = np.array([[6, 8.0], [0, 3], [1, 2], [8.1, 9]])
+    clicks = simulated_clicks(ranges, np.arange(0, 12.5, 0.5), np.random.default_rng(0))
+    assert np.digitize(clicks, [3, 6, 9, 12]).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(("recipe", "clicks"), [("backtal", None), ("backtal", "none"), ("scnn", None)])
+def test_planted_actions_are_found_in_unseen_videos(tmp_path, untrimmed, recipe, clicks):
+    """The arrays are time-last and untimed, as I3D's are."""
+    labels = untrimmed / "labels.json"
+    trained = scenessl.train_actions(untrimmed, labels, tmp_path / "run", clicks, config=recipe, steps=100, **SMALL)
+    assert trained.summary["videos"] == 18
+    scenessl.locate_actions(untrimmed / "validation", tmp_path / "found", trained.run)
+    scores = scenessl.evaluate("detections", tmp_path / "found", labels)
+    assert scores["videos"] == 6
+    assert scores["map"] > (0.5 if clicks else 0.7)
+
+
+@pytest.mark.parametrize("recipe", ["backtal", "scnn"])
+def test_a_run_goes_on_and_refuses_other_features(tmp_path, untrimmed, cli, recipe):
+    words = ["actions", "train", "--config", recipe, "--features", untrimmed, "--labels", untrimmed / "labels.json"]
+    assert cli(*words, "--output", tmp_path / "run", "--steps", 2).status == 0
+    assert "resuming from step 2" in cli(*words, "--output", tmp_path / "run", "--steps", 3).err
+    assert json.loads((tmp_path / "run" / "log.jsonl").read_text().splitlines()[-1])["step"] == 3
+    np.save(tmp_path / "other.npy", np.ones((30, 7)))
+    refused = cli(
+        "actions", "locate", tmp_path / "other.npy", "--model", tmp_path / "run", "--output", tmp_path / "out"
+    )
+    assert "other.npy: has 7-dimensional features" in refused.err
+
+
+def test_real_clicks_and_labels_without_times(tmp_path, untrimmed):
+    (tmp_path / "labels.csv").write_text("video,label\nclip0,run\nclip1,eat\nclip1,run\n")
+    (tmp_path / "clicks.txt").write_text(
+        "\ufeffURLID,URL,TagID,Tag,Start,End,Time,State\nclip0,clip0.mp4,20,background_background,0.5,0.5,1,1\n"
+        "clip0,clip0.mp4,3,Run,4,4,1,1\nclip0,clip0.mp4,20,background_background,999,999,1,1\n"
+    )
+    arguments = untrimmed, tmp_path / "labels.csv", tmp_path / "run"
+    with pytest.raises(scenessl.InputError, match="give --stride or --fps"):
+        scenessl.train_actions(*arguments, steps=1)
+    with pytest.raises(scenessl.InputError, match="does not give the times"):
+        scenessl.train_actions(*arguments, config="scnn")
+    trained = scenessl.train_actions(*arguments, tmp_path / "clicks.txt", rows=scenessl.Rows(fps=4), steps=2, **SMALL)
+    assert (trained.summary["classes"], trained.summary["clicks"]) == (["eat", "run"], 2)
+
+
+def test_a_wrong_stride_is_refused(tmp_path, untrimmed):
+    with pytest.raises(scenessl.MismatchError, match="check the stride"):
+        scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, rows=scenessl.Rows(fps=30), steps=1)

@@ -1,0 +1,92 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import scenessl
+from scenessl.actions.t3al import T3al, agreeing, losses, prompt_for
+from scenessl.core.features import Features, Space
+from scenessl.core.timeline import Timeline
+from tests import media
+
+LOOKS = dict(zip(["run", "eat", "swim", "odd"], torch.eye(4, 12)))
+
+
+@pytest.fixture
+def words():
+    """A text tower that knows four words."""
+
+    def hidden(texts):
+        return torch.stack([LOOKS[text.split()[-1]] for text in texts])
+
+    head = torch.nn.Linear(12, 12)
+    head.load_state_dict({"weight": torch.eye(12), "bias": torch.zeros(12)})
+    return SimpleNamespace(hidden=hidden, texts=hidden, head=head, scale=10.0, bias=-5.0)
+
+
+def footage(plan, seed=0):
+    """Two seconds of each word, at 4 rows a second; `-` is background."""
+    looks = [LOOKS[word].numpy() if word != "-" else np.eye(12)[-1] for word in plan.split()]
+    vectors = np.repeat(looks, 8, axis=0) + 0.02 * np.random.default_rng(seed).normal(size=(8 * len(looks), 12))
+    frames = np.arange(len(vectors))[:, None] + [0, 1]
+    return Features(Timeline.from_frames(frames, 4), vectors.astype(np.float32), Space(12))
+
+
+def listed(spans):
+    return [(label, *np.rint(seconds / 2).astype(int)) for label, seconds in zip(spans.labels, spans.seconds)]
+
+
+def test_several_classes_are_found_and_an_absent_one_is_not(words):
+    video, classes = footage("- run run - eat - run -"), ["swim", "eat", "run"]
+    found = T3al(words, classes, scenessl.T3alConfig()).locate(video, None)
+    assert listed(found) == [("run", 1, 3), ("eat", 4, 5), ("run", 6, 7)]
+    assert set(T3al(words, classes, scenessl.T3alConfig(max_classes=1)).locate(video, None).labels) == {"run"}
+
+
+def test_a_region_with_an_odd_caption_is_dropped(words):
+    t3al = T3al(words, ["run"], scenessl.T3alConfig())
+    found = t3al.locate(footage("run - run - run -"), lambda times: ["odd" if 4 < own < 6 else "run" for own in times])
+    assert listed(found) == [("run", 0, 1), ("run", 4, 5)]
+    assert agreeing(np.eye(3), 0.6).all()
+
+
+def test_adaptation_moves_the_text_towards_the_video_and_leaves_nothing_behind(words):
+    t3al = T3al(words, ["run", "eat"], scenessl.T3alConfig(rate=1e-3))
+    vectors = footage("- run run -").vectors + np.float32(0.5)
+    first, _ = t3al.adapted(vectors, 0.25, 0)
+    action, background = torch.from_numpy(vectors[10:14]), torch.from_numpy(vectors[:4])
+    before, after = ((background @ text).mean() / (action @ text).mean() for text in (LOOKS["run"], first))
+    assert abs(after) < before / 2
+    t3al.locate(footage("eat - eat", 1), None)
+    assert torch.equal(t3al.adapted(vectors, 0.25, 0)[0], first)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 7])
+def test_short_videos_work(words, rows):
+    video = Features(
+        Timeline.from_frames(np.arange(rows)[:, None] + [0, 1], 4), footage("eat").vectors[:rows], Space(12)
+    )
+    assert set(T3al(words, ["run", "eat"], scenessl.T3alConfig()).locate(video, None).labels) == {"eat"}
+
+
+def test_the_losses_by_hand():
+    text, other = torch.tensor([2.0, 0]), torch.tensor([0.0, 3])
+    assert losses(text[None], other[None], text) == pytest.approx((2 - 2 * 0.9) + (2 - 2 * 0.9))
+    assert losses(other[None], text[None], text) == pytest.approx((2 - 2 * 0.1) + (2 - 2 * 0.1))
+
+
+def test_prompts_split_names():
+    assert prompt_for("CleanAndJerk", "a {}") == "a Clean And Jerk"
+
+
+def test_the_order_of_videos_does_not_matter(tmp_path, siglip, encoder):
+    videos = [media.write(tmp_path / f"{seed}.mp4", media.film(seed=seed)) for seed in range(2)]
+    for name, order in (("forward", videos), ("backward", videos[::-1])):
+        options = {"captioner": None, "rate": 0.01, "steps": 5, "jobs": 1, "formats": []}
+        scenessl.locate_actions(order, tmp_path / name, classes=["red", "hill"], encoder=siglip, **options)
+    for name in ("0.json", "1.json"):
+        assert len(scenessl.read_actions(tmp_path / "forward" / name).segments)
+        assert (tmp_path / "forward" / name).read_text() == (tmp_path / "backward" / name).read_text()
+    with pytest.raises(scenessl.InputError, match="has no text tower"):
+        scenessl.locate_actions(videos, tmp_path / "out", classes=["red"], encoder=encoder)
