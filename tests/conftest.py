@@ -51,7 +51,7 @@ def video(tmp_path):
     return media.write(tmp_path / "film.mp4", media.film())
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def planted():
     """Writes features whose scenes have the given numbers of shots, with labels beside them; returns the labels."""
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from measuring import SCENESSL, machine, table, timed
 
-from scenessl.scenes.heads import HEADS
+from scenessl.scenes.config import HEADS
 
 SHOTS = 1579
 

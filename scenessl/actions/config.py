@@ -1,14 +1,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from scenessl.core.errors import require
+from scenessl.core.errors import require, within
 from scenessl.training.config import OptimizerConfig, TrainingConfig
-
-
-def _within(config: object, prefix: str, low: float, high: float, *names: str) -> None:
-    for name in names:
-        value = getattr(config, name)
-        require(value is None or low <= value <= high, f"{prefix}{name} is {value}, but must be from {low} to {high}")
 
 
 @dataclass
@@ -56,12 +50,12 @@ class BacktalConfig:
     suppression: float = 0.55
 
     def __post_init__(self) -> None:
-        _within(self, "backtal.", 4, 8192, "length", "width")
-        _within(self, "backtal.", 0, 1, "dropout", "top", "separation_top", "class_threshold", "last_threshold")
-        _within(self, "backtal.", 0, 1, "suppression", "whole_video", "sparsity")
-        _within(self, "backtal.", 0, 1000, "click_weight", "separation_weight", "affinity_weight", "class_weight")
-        _within(self, "backtal.", 0, 1000, "margin")
-        _within(self, "backtal.", 0, 0.49, "trim")
+        within(self, "backtal.", 4, 8192, "length", "width")
+        within(self, "backtal.", 0, 1, "dropout", "top", "separation_top", "class_threshold", "last_threshold")
+        within(self, "backtal.", 0, 1, "suppression", "whole_video", "sparsity")
+        within(self, "backtal.", 0, 1000, "click_weight", "separation_weight", "affinity_weight", "class_weight")
+        within(self, "backtal.", 0, 1000, "margin")
+        within(self, "backtal.", 0, 0.49, "trim")
 
 
 @dataclass
@@ -103,12 +97,12 @@ class ScnnConfig:
     suppression: float = 0.4
 
     def __post_init__(self) -> None:
-        _within(self, "scnn.", 0.01, 100_000, "shortest", "longest")
-        _within(self, "scnn.", 1, 8, "per_octave")
-        _within(self, "scnn.", 0.02, 1, "step", "positive", "background")
-        _within(self, "scnn.", 4, 4096, "samples", "width")
-        _within(self, "scnn.", 0, 1, "proposal_threshold", "suppression")
-        _within(self, "scnn.", 0, 10, "context", "overlap_weight", "overlap_power")
+        within(self, "scnn.", 0.01, 100_000, "shortest", "longest")
+        within(self, "scnn.", 1, 8, "per_octave")
+        within(self, "scnn.", 0.02, 1, "step", "positive", "background")
+        within(self, "scnn.", 4, 4096, "samples", "width")
+        within(self, "scnn.", 0, 1, "proposal_threshold", "suppression")
+        within(self, "scnn.", 0, 10, "context", "overlap_weight", "overlap_power")
         require(self.background <= self.positive, "scnn.background cannot be above scnn.positive")
 
 
@@ -166,7 +160,7 @@ class T3alConfig:
 
     def __post_init__(self) -> None:
         require("{}" in self.prompt, "prompt needs {} where the class goes")
-        _within(self, "", 0, 1, "class_share", "rate", "agreement")
-        _within(self, "", 1, 100_000, "max_classes", "samples")
-        _within(self, "", 0, 100_000, "steps", "pool", "smoothing", "gap")
-        _within(self, "", 0, 2**32, "seed")
+        within(self, "", 0, 1, "class_share", "rate", "agreement")
+        within(self, "", 1, 100_000, "max_classes", "samples")
+        within(self, "", 0, 100_000, "steps", "pool", "smoothing", "gap")
+        within(self, "", 0, 2**32, "seed")

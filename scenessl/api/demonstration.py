@@ -7,7 +7,8 @@ from scenessl.api.evaluation import evaluate
 from scenessl.api.library import index, search
 from scenessl.api.trainers import finetune, pretrain
 from scenessl.api.videos import embed, ingest, segment
-from scenessl.core.files import PathLike, write_json, write_text
+from scenessl.core.files import PathLike, json_text, locked
+from scenessl.core.ledger import Ledger
 from scenessl.core.progress import log, progress
 
 _SPLITS = {"train": range(6), "val": range(6, 7), "test": range(7, 9)}
@@ -22,19 +23,20 @@ def _generate(folder: Path) -> None:
 
     splits = {split: [f"generated_{number}" for number in numbers] for split, numbers in _SPLITS.items()}
     names = [name for names in splits.values() for name in names]
-    with progress("drawing films", len(names)) as report:
+    with locked(folder), progress("drawing films", len(names)) as report:
+        ledger = Ledger(folder)
         for seed, name in enumerate(names):
             script = generated.write_script(seed, _SCENES, shots=(5, 10))
             starts = np.cumsum([0, *generated.frame_counts(script, _FPS)])
             opening = np.flatnonzero(np.diff([shot.scene for shot in script], prepend=-1))
-            write_text(folder / f"{name}.cuts.txt", "".join(f"{start}\n" for start in starts[1:-1]))
-            write_text(
+            ledger.write(folder / f"{name}.cuts.txt", "".join(f"{start}\n" for start in starts[1:-1]))
+            ledger.write(
                 folder / f"{name}.scenes.csv", "start\n" + "".join(f"{start / _FPS}\n" for start in starts[opening])
             )
             if not (video := folder / f"{name}.mp4").exists():
                 write_video(video, generated.frames(script, _FPS, _LINES), _FPS)
             report(seed + 1)
-    write_json(folder / "split.json", splits)
+    ledger.write(folder / "split.json", json_text(splits))
 
 
 def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:

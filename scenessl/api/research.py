@@ -6,8 +6,9 @@ from typing import Any, Literal
 from scenessl.api.evaluation import evaluate
 from scenessl.api.trainers import finetune, pretrain
 from scenessl.api.videos import embed, ingest, segment
-from scenessl.core.errors import require
-from scenessl.core.files import PathLike, Paths, as_list, atomic, existing, write_json, write_text
+from scenessl.core.errors import InputError, require
+from scenessl.core.files import PathLike, Paths, as_list, atomic, existing, json_text, locked, write_text
+from scenessl.core.ledger import Ledger
 from scenessl.encoder.config import DEFAULT_ENCODER
 
 
@@ -20,14 +21,20 @@ def convert(inputs: Paths, output: PathLike) -> dict[str, Any]:
     """
     paths, folder = list(map(existing, as_list(inputs))), Path(output)
     if all(path.suffix.lower() in (".pkl", ".pickle") for path in paths):
-        return _convert_pickles(paths, folder)
+        with locked(folder), locked(folder / "features"):
+            return _convert_pickles(paths, folder)
     target = folder / "encoder.safetensors"
     require(len(paths) == 1, "give one checkpoint, or only feature pickles")
-    require(not target.exists(), f"{target}: exists already; name another output")
 
+    from scenessl.encoder.network import load_encoder
     from scenessl.encoder.released import read_released
 
-    (encoder := read_released(paths[0])).save(target)
+    encoder = read_released(paths[0])
+    with locked(folder):
+        if not target.exists():
+            encoder.save(target)
+        elif load_encoder(target).space().fingerprint != encoder.space().fingerprint:
+            raise InputError(f"{target}: exists already, with other weights; name another output")
     return {"run": str(folder), "fusion": encoder.card.fusion, "dim": encoder.dim}
 
 
@@ -51,7 +58,7 @@ def _convert_pickles(paths: list[Path], folder: Path) -> dict[str, Any]:
                 write_text(labelled, "".join(f"{shot:04} {label}\n" for shot, label in enumerate(labels)))
             splits.setdefault(path.stem.lower(), []).append(name)
     for split in {"train", "val", "test"}.intersection(splits):
-        write_json(folder / f"split.{split}.json", {split: splits[split]})
+        Ledger(folder).write(folder / f"split.{split}.json", json_text({split: splits[split]}))
     return {"features": str(folder / "features"), "films": sum(map(len, splits.values()))}
 
 
@@ -91,5 +98,5 @@ def reproduce(
     with together():
         segment(features, folder / f"scenes-{recipe}", head=head.run)
     scores = evaluate("scenes", folder / f"scenes-{recipe}", labels, split="test")
-    write_json(folder / f"scores-{recipe}.json", scores)
+    Ledger(folder).write(folder / f"scores-{recipe}.json", json_text(scores))
     return scores

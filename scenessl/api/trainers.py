@@ -12,6 +12,8 @@ from scenessl.scenes.config import FinetuneConfig
 
 @dataclass(frozen=True)
 class Trained:
+    """A finished run."""
+
     run: Path
     """The RUN folder, which names the encoder or head to other commands."""
     summary: dict[str, Any]

@@ -1,6 +1,5 @@
 """Writing a result's other formats into a folder, without replacing anything that a person made or changed."""
 
-import hashlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,8 @@ import numpy as np
 from scenessl.batch.inputs import CLIPS
 from scenessl.batch.jobs import Job
 from scenessl.core.errors import InputError, MismatchError, SceneSSLError, reading, require
-from scenessl.core.files import digest, signature, visible, write_text
+from scenessl.core.files import digest, signature, visible
+from scenessl.core.ledger import Ledger
 from scenessl.core.progress import progress
 from scenessl.core.segments import Result
 from scenessl.core.shots import ShotList
@@ -32,37 +32,17 @@ def video_of(source: Source) -> Path | None:
 
 
 class Exporter:
-    """Keeps a hash of everything that it writes in a hidden ledger, and replaces only files that are listed there."""
-
     def __init__(self, folder: Path, formats: Collection[str]) -> None:
         self.folder, self.formats = folder, formats
-        self._ledger = folder / ".written"
-        self._written = set(self._ledger.read_text(errors="replace").split()) if self._ledger.exists() else set()
-
-    def _note(self, entry: str) -> None:
-        if entry not in self._written:
-            self._written.add(entry)
-            with self._ledger.open("a") as file:
-                file.write(f"{entry}\n")
+        self._ledger = Ledger(folder)
 
     def _made(self, path: Path, result: Result | Actions) -> str:
         """An entry saying that this very file was made from this very result."""
         return digest(signature(path), result_json(result))
 
-    def write(self, path: Path, text: str) -> None:
-        def entry(content: bytes) -> str:
-            return hashlib.sha256(content).hexdigest()[:16]
-
-        self._note(entry(text.encode("utf-8", "replace")))
-        require(
-            not path.exists() or entry(path.read_bytes()) in self._written,
-            f"{path}: was not written by scenessl, or has been edited since; move it, or name another output",
-        )
-        write_text(path, text)
-
     def _needs_report(self, name: str, result: Result | Actions) -> bool:
         page = self.folder / f"{name}.html"
-        return "html" in self.formats and not (page.exists() and self._made(page, result) in self._written)
+        return "html" in self.formats and not (page.exists() and self._made(page, result) in self._ledger)
 
     def keyframes_job(self, name: str, result: Result | Actions, shard: Path) -> Job | None:
         """The decoding that the report needs for its thumbnails, when there is no shard at hand."""
@@ -78,14 +58,14 @@ class Exporter:
                     text = writer(result)
                 except InputError as error:
                     raise InputError(f"{name}{suffix}: {error}") from None
-                self.write(self.folder / f"{name}{suffix}", text)
+                self._ledger.write(self.folder / f"{name}{suffix}", text)
         if self._needs_report(name, result):
             from scenessl.exporting.report import to_html
 
             page = self.folder / f"{name}.html"
             pictures = _middles(shard) if isinstance(result, Result) else _action_pictures(result, shard)
-            self.write(page, to_html(name, result_json(result), result.source, pictures, self.folder))
-            self._note(self._made(page, result))
+            self._ledger.write(page, to_html(name, result_json(result), result.source, pictures, self.folder))
+            self._ledger.note(self._made(page, result))
         if "clips" in self.formats:
             self._clips(name, result)
 
@@ -105,14 +85,14 @@ class Exporter:
             return digest(signature(path), result.source.signature, ranges.get(path))
 
         def finished(path: Path, written: Path) -> None:
-            self._note(signature(written))
-            self._note(digest(signature(written), result.source.signature, ranges[path]))
+            self._ledger.note(signature(written))
+            self._ledger.note(digest(signature(written), result.source.signature, ranges[path]))
 
         # Clips of an earlier division go, or the folder would mix two.
         for path in visible(folder):
-            if signature(path) not in self._written:
+            if signature(path) not in self._ledger:
                 require(path not in ranges, f"{path}: was not written by scenessl; move it, or name another output")
-            elif entry(path) not in self._written:
+            elif entry(path) not in self._ledger:
                 path.unlink()
         # One pass cuts clips that follow each other, so actions that overlap take several.
         passes: list[dict[Path, list[float]]] = []

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scenessl.batch.exports import Exporter, picture_at
+from scenessl.batch.exports import picture_at
 from scenessl.batch.jobs import Job, work
 from scenessl.batch.models import Models
 from scenessl.core.errors import InputError, MismatchError, SceneSSLError, reading, require
@@ -17,6 +17,7 @@ from scenessl.core.features import unit_length
 from scenessl.core.files import PathLike, existing
 from scenessl.core.hits import Hit
 from scenessl.core.images import read_image, resize
+from scenessl.core.ledger import Ledger
 from scenessl.exporting.hits import contact_sheet, hits_csv
 from scenessl.retrieval.index import ShotIndex, Video
 from scenessl.retrieval.queries import Query
@@ -78,5 +79,4 @@ def save_hits(path: Path, hits: list[Hit], index: ShotIndex) -> None:
         text = contact_sheet(hits, [_keyframe(hit, videos[hit.video]) for hit in hits], sources, path.parent)
     else:
         raise InputError(f"{path}: hits can be written as .html, .csv or .json")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Exporter(path.parent, ()).write(path, text)
+    Ledger(path.parent).write(path, text)

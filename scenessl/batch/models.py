@@ -34,7 +34,7 @@ class Models:
     def head(self) -> "Head | None":
         if self.head_path is None:
             return None
-        from scenessl.scenes.heads import load_head
+        from scenessl.scenes.head import load_head
 
         return load_head(self.head_path)
 

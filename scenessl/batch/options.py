@@ -1,8 +1,9 @@
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from scenessl.core.errors import require
+from scenessl.core.errors import TINY, require, within
 
 Format = Literal["json", "html", "csv", "chapters", "vtt", "otio", "edl", "clips"]
 
@@ -30,6 +31,4 @@ class Decoding:
     timeout: float = 120
 
     def __post_init__(self) -> None:
-        for name in ("max_shot", "jobs", "timeout"):
-            value = getattr(self, name)
-            require(value is None or value > 0, f"{name} is {value}, but must be above 0")
+        within(self, "", TINY, math.inf, "max_shot", "jobs", "timeout")

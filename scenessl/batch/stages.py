@@ -7,14 +7,14 @@ from scenessl.batch.jobs import Job, Scanned
 from scenessl.batch.models import Models
 from scenessl.batch.options import Decoding
 from scenessl.batch.stage import Stage, shard_path
-from scenessl.core.errors import InputError, SceneSSLError
+from scenessl.core.errors import InputError
 from scenessl.core.files import PathLike, split_of
 from scenessl.core.outcomes import Outcome
 from scenessl.core.progress import counted
 from scenessl.core.rows import Windowing
 from scenessl.core.timeline import Source
 from scenessl.store import frames
-from scenessl.store.features import Origin, read_origin, write_features
+from scenessl.store.features import Origin, read_features, read_origin, write_features
 
 
 class Ingest(Stage):
@@ -40,13 +40,11 @@ class Ingest(Stage):
         return frames.Shard(target).source
 
     def plan(self, item: Input) -> Job | Outcome | None:
-        try:
-            shard = frames.Shard(self.target(item))
+        if (target := self.target(item)).exists() and not frames.is_damaged(target):
+            shard = frames.Shard(target)
             if shard.settings == self.provenance(item):
                 return self.skipped(item, shard.source)
-        except SceneSSLError:
-            pass  # missing or damaged, and so made again
-        return self.job(item, self.target(item))
+        return self.job(item, target)
 
     def finish(self, item: Input, scanned: Scanned | None) -> Outcome:
         assert scanned
@@ -79,7 +77,7 @@ class Embed(Stage):
             origin = self._origin(self.target(item))
             wanted = self.provenance(item), self.models.spaces[0].fingerprint
             if (origin.settings, origin.space.fingerprint) == wanted:
-                return self.skipped(item, origin.source)
+                return self.skipped(item, read_features(self.target(item)).timeline.source)  # which checks it whole
         return self.job(item, self.scratch(item))
 
     def finish(self, item: Input, scanned: Scanned | None) -> Outcome:

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+TINY = 1e-30
+"""The lower limit of a setting that must only be above 0."""
+
 
 class SceneSSLError(Exception):
     """The base of every error that scenessl raises on purpose."""
@@ -24,6 +27,14 @@ class TrainingError(SceneSSLError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def within(settings: object, prefix: str, low: float, high: float, *names: str) -> None:
+    """Checks those of the named settings that are set."""
+    span = "above 0" + f" and at most {high:,}" * (high < 1e12) if low == TINY else f"from {low:,} to {high:,}"
+    for name in names:
+        value = getattr(settings, name)
+        require(value is None or low <= value <= high, f"{prefix}{name} is {value}, but must be {span}")
 
 
 def first_line(error: BaseException) -> str:

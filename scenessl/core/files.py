@@ -14,7 +14,7 @@ from scenessl.core.errors import InputError, require
 
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
-MAX_TEXT_BYTES = 2**30
+MAX_TEXT_BYTES = 2**29
 
 
 def as_list(values: Paths) -> list[Any]:
@@ -45,8 +45,12 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_bytes(text.encode("utf-8", "replace"))
 
 
+def json_text(value: object) -> str:
+    return json.dumps(value, indent=1, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=1, allow_nan=False) + "\n")
+    write_text(path, json_text(value))
 
 
 def within_limit(path: Path, limit: int = MAX_TEXT_BYTES) -> Path:

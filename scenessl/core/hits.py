@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Hit:
+    """One shot that a query found."""
+
     query: str
     video: str
     shot: int

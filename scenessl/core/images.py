@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from scenessl.core.errors import InputError
+from scenessl.core.files import within_limit
+from scenessl.core.pixels import is_picture
 
 
 def encode_jpeg(image: np.ndarray, quality: int = 90) -> bytes:
@@ -22,7 +24,8 @@ def decode_jpeg(jpeg: bytes, origin: object = "a keyframe") -> np.ndarray:
 
 def read_image(path: Path) -> np.ndarray:
     """A picture in any common format, turned as its EXIF tag says."""
-    image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB) if path.stat().st_size else None
+    content = within_limit(path).read_bytes()
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB) if is_picture(content, path) else None
     if image is None:
         raise InputError(f"{path}: is not a picture in a known format")
     return image

@@ -9,6 +9,8 @@ from scenessl.core.errors import InputError
 
 @dataclass(frozen=True)
 class Outcome:
+    """What became of one input."""
+
     name: str
     input: Path
     status: Literal["done", "partial", "skipped", "failed"]

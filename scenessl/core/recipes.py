@@ -6,9 +6,10 @@ from types import NoneType
 from typing import Any, TypeVar, get_args
 
 from scenessl.core.errors import InputError, reading, require
-from scenessl.core.files import PathLike
+from scenessl.core.files import PathLike, within_limit
 
 Config = TypeVar("Config")
+MAX_RECIPE_BYTES, MAX_ALIASES = 2**16, 16
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the recipes inside the package, and a checkout holds them beside it.
@@ -26,6 +27,35 @@ def find_recipe(recipe: PathLike, command: str) -> Path:
     raise InputError(f"{recipe}: no such file; the shipped recipes are {', '.join(path.stem for path in shipped)}")
 
 
+def read_yaml(path: Path) -> Any:
+    import yaml
+
+    with reading(path, "YAML"):
+        text = within_limit(path, MAX_RECIPE_BYTES).read_bytes()
+        try:
+            # Each alias can double the size of what is loaded.
+            aliases = sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader))
+            require(aliases <= MAX_ALIASES, f"{path}: has {aliases} aliases, past the limit of {MAX_ALIASES}")
+            return yaml.safe_load(text)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else "?"
+            raise InputError(f"{path}: cannot be read as YAML, line {line}: {error.problem}") from error
+
+
+def _refuse_odd(kind: Any, values: dict[Any, Any], origin: str) -> None:
+    """jsonargparse reads text as more YAML, and text that stands for a group of settings as the name of a file."""
+    groups = {field.name: field.type for field in fields(kind) if is_dataclass(field.type)}
+    for name, value in values.items():
+        require(isinstance(name, str) and name[:1].isalpha(), f"{origin}: {name!r} is not the name of a setting")
+        if name in groups:
+            require(isinstance(value, dict) or is_dataclass(value), f"{origin}: {name} must be a group of settings")
+            _refuse_odd(groups[name], value if isinstance(value, dict) else {}, origin)
+        else:
+            require(not isinstance(value, dict | list), f"{origin}: {name} is not a group of settings, nor a list")
+            aliases = value.count("*") if isinstance(value, str) else 0
+            require(aliases <= MAX_ALIASES, f"{origin}: {name} is past the limit of {MAX_ALIASES} aliases")
+
+
 def _refuse_empty(kind: Any, values: Any, origin: str) -> None:
     """jsonargparse lets null through for any setting."""
     for field in fields(kind):
@@ -37,7 +67,6 @@ def _refuse_empty(kind: Any, values: Any, origin: str) -> None:
 
 def resolve(kind: type[Config], command: str, config: Config | PathLike | None, settings: dict[str, Any]) -> Config:
     """The dataclass's defaults, then `config` (an instance, a file or a recipe's name), then `settings`."""
-    import yaml
     from jsonargparse import ArgumentError, ArgumentParser
 
     parser = ArgumentParser(exit_on_error=False)
@@ -46,20 +75,20 @@ def resolve(kind: type[Config], command: str, config: Config | PathLike | None, 
     origin = command
     if isinstance(config, str | Path):
         origin = str(path := find_recipe(config, command))
-        with reading(path, "YAML"):
-            try:
-                base = yaml.safe_load(path.read_bytes())
-            except yaml.MarkedYAMLError as error:
-                line = error.problem_mark.line + 1 if error.problem_mark else "?"
-                raise InputError(f"{path}: cannot be read as YAML, line {line}: {error.problem}") from error
+        base = read_yaml(path)
         require(isinstance(base, dict), f"{path}: expected lines of 'setting: value'")
     elif config is not None:
         base = asdict(base)
     values = parser.get_defaults()
     for where, layer in ((origin, base or {}), (command, settings)):
-        try:
-            values = parser.parse_object(layer, values)
-        except ArgumentError as error:
-            raise InputError(f"{where}: {' '.join(str(error).split())}") from error
+        _refuse_odd(kind, layer, where)
+        with reading(where, "settings"):
+            try:
+                values = parser.parse_object(layer, values)
+            except ArgumentError as error:
+                raise InputError(f"{where}: {' '.join(str(error).split())[:400]}") from error
         _refuse_empty(kind, values, where)
-    return kind(**vars(parser.instantiate(values)))
+    try:
+        return kind(**vars(parser.instantiate(values)))
+    except InputError as error:
+        raise InputError(f"{origin}{' with the settings given' * bool(base and settings)}: {error}") from None

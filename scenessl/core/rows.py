@@ -1,10 +1,9 @@
 """How the rows of features lie in time, when they are fixed windows and not shots."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
-from scenessl.core.errors import require
+from scenessl.core.errors import require, within
 
 DEFAULT_STRIDE = 0.25
 
@@ -34,8 +33,6 @@ class Rows:
     layout: Literal["auto", "time-first", "time-last"] = "auto"
 
     def __post_init__(self) -> None:
-        for name in ("stride", "fps"):
-            value = getattr(self, name)
-            require(value is None or 1e-3 <= value <= 1e5, f"{name} is {value}, but must be from 0.001 to 100,000")
-        require(0 <= (self.window or 0) < math.inf, f"window is {self.window}, but must be 0 or more seconds")
+        within(self, "", 0.001, 100_000, "stride", "fps")
+        within(self, "", 0, 100_000, "window")
         require(self.layout in ("auto", "time-first", "time-last"), "layout must be auto, time-first or time-last")

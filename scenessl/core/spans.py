@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from scenessl.core.progress import counted
-from scenessl.core.timeline import Source, Timeline
+from scenessl.core.timeline import MAX_TIME, Source, Timeline
 
 
 def runs(values: np.ndarray) -> np.ndarray:
@@ -33,8 +33,13 @@ class Spans:
     """The higher, the surer."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.labels, list) or not all(isinstance(label, str | int) for label in self.labels):
+            raise ValueError("a segment's label must be a name or a whole number")
         for name, ranges in (("seconds", self.seconds), ("frames", self.frames)):
-            if ranges is not None and (wrong := ~np.isfinite(ranges).all(axis=1) | (ranges[:, 1] < ranges[:, 0])).any():
+            if (
+                ranges is not None
+                and (wrong := ~(np.abs(ranges) < MAX_TIME).all(axis=1) | (ranges[:, 1] < ranges[:, 0])).any()
+            ):
                 raise ValueError(f"segment {wrong.argmax()} has the {name} {ranges[wrong.argmax()].tolist()}")
         if self.scores is not None and not np.isfinite(self.scores).all():
             raise ValueError(f"segment {np.isfinite(self.scores).argmin()} has a score that is not a number")

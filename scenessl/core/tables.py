@@ -2,6 +2,8 @@
 
 import csv
 import re
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -107,3 +109,11 @@ def _cells(line: str, separator: str | None) -> list[str]:
         return [cell.strip('"') for cell in line.split()]
     cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     return cells[: max((place for place, cell in enumerate(cells) if cell), default=0) + 1]
+
+
+def read_matrix(path: Path) -> np.ndarray:
+    """NumPy reads a plain matrix in a fraction of the time and memory that `read_table` takes."""
+    with suppress(ValueError, UserWarning), warnings.catch_warnings(action="error"):
+        separator = "," if path.suffix.lower() == ".csv" else None
+        return np.loadtxt(within_limit(path), np.float32, None, separator, ndmin=2, encoding="utf-8-sig")
+    return read_table(path).numbers()

@@ -7,6 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
+MAX_TIME = 1e13
+"""In frames or seconds: far past any video, and small enough that sums and roundings cannot overflow."""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -27,6 +30,23 @@ class Source:
     """Of the first frame. A semicolon before the frames marks drop-frame."""
     partial: bool = False
     """The file is damaged, and only its readable part is described."""
+
+    def __post_init__(self) -> None:
+        """These come back from files that people edit."""
+
+        def whole(values: object, count: int) -> bool:
+            return isinstance(values, list) and [isinstance(value, int) for value in values] == [True] * count
+
+        valid = {name: isinstance(getattr(self, name), str | None) for name in ("path", "signature", "timecode")} | {
+            "fps": self.fps is None or (re.fullmatch(r"[\d./]{1,20}", str(self.fps)) and 0 < (self.rate or 0) < 1e6),
+            "display_size": self.display_size is None or whole(self.display_size, 2),
+            "picture": self.picture is None or whole(self.picture, 4),
+            "offset": isinstance(self.offset, int | float) and abs(self.offset) < MAX_TIME,
+            "partial": isinstance(self.partial, bool),
+        }
+        for name, right in valid.items():
+            if not right or "\0" in str(getattr(self, name)):
+                raise ValueError(f"the video's {name} cannot be {str(getattr(self, name))[:40]!r}")
 
     @property
     def rate(self) -> Fraction | None:
@@ -52,7 +72,7 @@ class Timeline:
                 continue
             if ranges.shape != (self.count, 2):
                 raise ValueError(f"{name} has shape {ranges.shape}, not ({self.count}, 2)")
-            wrong = ~np.isfinite(ranges).all(axis=1) | (ranges[:, 0] < 0) | (ranges[:, 1] <= ranges[:, 0])
+            wrong = ~((ranges >= 0) & (ranges < MAX_TIME)).all(axis=1) | (ranges[:, 1] <= ranges[:, 0])
             wrong[1:] |= ranges[1:, 0] <= ranges[:-1, 0]
             if wrong.any():
                 unit = wrong.argmax()

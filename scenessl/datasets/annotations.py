@@ -165,12 +165,26 @@ def _from_movienet(path: Path, scenes: list[dict[str, Any]]) -> Annotation:
     return labels
 
 
-def read_annotation(path: Path) -> Annotation | None:
+def _from_text(path: Path) -> Annotation:
+    return _from_table(read_table(path))
+
+
+def _from_json(path: Path) -> Annotation | None:
     """None for one of MovieNet's annotation files that has no scenes, as most have not."""
-    if path.suffix.lower() != ".json":
-        return _from_table(read_table(path))
+    if "imdb_id" not in (value := read_json(path)):
+        return _from_result(path)
+    return _from_movienet(path, value["scene"]) if value.get("scene") else None
+
+
+READERS: dict[str, Callable[[Path], Annotation | None]] = {
+    ".txt": _from_text,
+    ".csv": _from_text,
+    ".tsv": _from_text,
+    ".json": _from_json,
+}
+"""By file extension. Folders are searched for these."""
+
+
+def read_annotation(path: Path) -> Annotation | None:
     with reading(path, "scene labels"):
-        value = read_json(path)
-        if "imdb_id" not in value:
-            return _from_result(path)
-        return _from_movienet(path, value["scene"]) if value.get("scene") else None
+        return READERS.get(path.suffix.lower(), _from_text)(path)

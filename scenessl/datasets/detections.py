@@ -13,6 +13,7 @@ from scenessl.core.files import PathLike, existing, read_json, visible
 from scenessl.core.progress import log
 from scenessl.core.spans import Spans
 from scenessl.core.tables import number, read_lines
+from scenessl.core.timeline import MAX_TIME
 from scenessl.datasets.records import class_key, read_records, video_key
 from scenessl.store.results import is_result, read_actions
 
@@ -84,7 +85,7 @@ class Detections:
         key = video_key(name)
         # The THUMOS14 dialects call its two subsets by five names, and one of them calls the test set "validation".
         split = thumos[1] if (thumos := _THUMOS_VIDEO.fullmatch(key)) else split
-        return self.videos.setdefault(key, Video(name, split and split_name(split)))
+        return self.videos.setdefault(key, Video(name, split_name(split) if split else None))
 
     def _class(self, label: object) -> str:
         return self._spellings.setdefault(class_key(label), str(label))
@@ -114,7 +115,7 @@ class Detections:
         require(0 < (video.duration or 1) < np.inf, f"{path}: {name} has the duration {video.duration}")
         for item in entry["annotations"]:
             start, end = map(float, item["segment"])
-            require(-np.inf < start <= end < np.inf, f"{path}: {name} has a segment from {start:g} to {end:g}")
+            require(-MAX_TIME < start <= end < MAX_TIME, f"{path}: {name} has a segment from {start:g} to {end:g}")
             if class_key(item["label"]) == "ambiguous":
                 video.ambiguous.append((start, end))
                 continue
@@ -142,7 +143,9 @@ class Detections:
             raise InputError(f"{path}: has no column of labels, and is not named as CLASS_test.txt is")
         ranges = records.ranges(columns["start"], columns["end"]) if "start" in columns else []
         scores = records.numbers(columns["score"]) if "score" in columns else []
-        require(np.isfinite(ranges).all() and np.isfinite(scores).all(), f"{path}: holds a number that is too large")
+        require(
+            (np.abs(ranges) < MAX_TIME).all() and np.isfinite(scores).all(), f"{path}: holds a number that is too large"
+        )
         for row, (name, label) in enumerate(zip(names, labels)):
             video = self._video(name)
             if class_key(label) == "ambiguous":

@@ -10,15 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.core.errors import InputError, reading, require
-from scenessl.core.files import PathLike, existing, name_key, read_json, split_of, visible
+from scenessl.core.files import PathLike, existing, name_key, read_json, split_of, visible, within_limit
 from scenessl.core.labels import BOUNDARY, Uncertain, settle
 from scenessl.core.progress import log
 from scenessl.core.timeline import Timeline
-from scenessl.datasets.annotations import COUNT_SHOTS, Annotation, by_cut, by_overlap, read_annotation
+from scenessl.datasets.annotations import COUNT_SHOTS, READERS, Annotation, by_cut, by_overlap, read_annotation
 from scenessl.datasets.layout import LABEL_FOLDERS, by_video, folders, kind_of, read_splits
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
-
-_SUFFIXES = (".txt", ".csv", ".tsv", ".json")
 
 
 def _is_bundle(path: Path) -> bool:
@@ -56,7 +54,7 @@ class SceneLabels:
         if not (places and places[0].match("annotator_*")):
             places = places[:1] or [self.path]
         for place in places:
-            files = [file for file in visible(place) if file.suffix.lower() in _SUFFIXES]
+            files = [file for file in visible(place) if file.suffix.lower() in READERS]
             self._annotators.append(by_video([file for file in files if kind_of(file) not in ("shot", "cut")]))
 
     def _read_bundle(self, path: Path) -> None:
@@ -68,12 +66,15 @@ class SceneLabels:
                     splits[split] = [film["name"] for film in films]
                     rows |= {film["name"]: [(int(shot), int(label)) for shot, label in film["label"]] for film in films}
             else:
-                for shot in map(json.loads, filter(str.strip, path.read_text(encoding="utf-8-sig").splitlines())):
+                for shot in map(
+                    json.loads, filter(str.strip, within_limit(path).read_text(encoding="utf-8-sig").splitlines())
+                ):
                     rows[shot["video_id"]].append((int(shot["shot_id"]), int(shot["boundary_label"])))
                 splits = {split: list(rows) for split in ("train", "val", "test") if f".{split}." in path.name}
+            for name, labels in rows.items():
+                columns = np.array(labels, np.int64).reshape(-1, 2).T
+                self._bundled[name_key(name)] = partial(by_cut, f"{path}: {name}", *columns)
         self.splits |= splits
-        for name, labels in rows.items():
-            self._bundled[name_key(name)] = partial(by_cut, f"{path}: {name}", *np.array(labels).T)
 
     def _annotations(self, name: str) -> list[Annotation]:
         if name_key(name) in self._bundled:

@@ -4,7 +4,7 @@ import os
 import re
 import tarfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,12 +14,13 @@ import numpy as np
 
 from scenessl.core.errors import reading, require
 from scenessl.core.files import digest, read_json, signature
+from scenessl.core.pixels import is_picture
 from scenessl.core.timeline import Timeline
 from scenessl.datasets.layout import IMDB_ID, folders
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
 from scenessl.store.frames import KEYFRAMES, write_shard
 
-MAX_JPEG_BYTES = 32 << 20
+MAX_JPEG_BYTES, MAX_FILM_BYTES, MAX_SHOTS, MAX_MEMBERS = 32 << 20, 16 << 30, 50_000, 200_000
 _KEYFRAME = re.compile(r"(?:^|/)shot_(\d{1,6})_img_([0-2])\.jpe?g$", re.IGNORECASE)
 Readers = dict[tuple[int, int], Callable[[], bytes]]
 
@@ -71,9 +72,15 @@ def find_films(root: Path) -> list[Film]:
 def _open_keyframes(path: Path) -> Iterator[Readers]:
     """Reads archives in place. Nothing is unpacked, so a member's path never reaches the disk."""
 
-    def keyed(members: list[tuple[str, int, Callable[[], bytes]]]) -> Readers:
-        matches = ((_KEYFRAME.search(name), size, read) for name, size, read in members)
-        return {(int(key[1]), int(key[2])): read for key, size, read in matches if key and size <= MAX_JPEG_BYTES}
+    def keyed(members: Iterable[tuple[str, int, Callable[[], bytes]]]) -> Readers:
+        readers, total = {}, 0
+        for count, (name, size, read) in enumerate(members):
+            require(count < MAX_MEMBERS, f"{path}: is past the limit of {MAX_MEMBERS:,} members")
+            if (key := _KEYFRAME.search(name)) and 0 < size <= MAX_JPEG_BYTES:
+                require(int(key[1]) < MAX_SHOTS, f"{path}: {key[0]} is past the limit of {MAX_SHOTS:,} shots")
+                require((total := total + size) <= MAX_FILM_BYTES, f"{path}: is past the limit of 16 GiB of keyframes")
+                readers[int(key[1]), int(key[2])] = read
+        return readers
 
     if path.is_dir():
         yield keyed([(file.name, file.stat().st_size, Path(file.path).read_bytes) for file in os.scandir(path)])
@@ -87,7 +94,12 @@ def _open_keyframes(path: Path) -> Iterator[Readers]:
                 raw.seek(member.offset_data)
                 return raw.read(member.size)
 
-            yield keyed([(member.name, member.size, partial(read, member)) for member in tar if member.isfile()])
+            yield keyed((member.name, member.size * member.isfile(), partial(read, member)) for member in tar)
+
+
+def _is_whole(jpeg: bytes, origin: Path) -> bool:
+    """A file that is cut short is as good as missing."""
+    return jpeg[:2] == b"\xff\xd8" and b"\xff\xd9" in jpeg[-64:] and is_picture(jpeg, origin)
 
 
 def ingest_film(film: Film, shard: Path, settings: str) -> str | None:
@@ -97,10 +109,7 @@ def ingest_film(film: Film, shard: Path, settings: str) -> str | None:
     it would shift every later shot against its label.
     """
     with reading(film.keyframes, "a film's keyframes", disk=True), _open_keyframes(film.keyframes) as readers:
-        # A file of no bytes, or one cut short, is as good as missing.
-        whole = {
-            key for key, read in readers.items() if (jpeg := read())[:2] == b"\xff\xd8" and b"\xff\xd9" in jpeg[-64:]
-        }
+        whole = {key for key, read in readers.items() if _is_whole(read(), film.keyframes)}
         require(whole, f"{film.keyframes}: holds no whole keyframe named like shot_0000_img_0.jpg")
         pictured = np.unique([shot for shot, _ in whole])
         timeline = Timeline(int(pictured[-1]) + 1)

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from scenessl.core.errors import require
+from scenessl.core.errors import within
 
 DEFAULT_ENCODER = "vit_small_patch14_dinov2.lvd142m"
 DEFAULT_TEXT_ENCODER = "google/siglip-base-patch16-224"
@@ -28,5 +28,5 @@ class EncoderConfig:
     frozen: int = 0
 
     def __post_init__(self) -> None:
-        require(16 <= self.size <= 1024, f"encoder.size is {self.size}, but must be from 16 to 1024")
-        require(self.frozen >= 0, "encoder.frozen cannot be negative")
+        within(self, "encoder.", 16, 1024, "size")
+        within(self, "encoder.", 0, 1000, "frozen")

@@ -1,9 +1,16 @@
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from scenessl.core.errors import require
+from scenessl.core.errors import TINY, within
+from scenessl.core.plugins import Plugins
 from scenessl.encoder.config import EncoderConfig
 from scenessl.training.config import TrainingConfig
+
+SELECTORS: Plugins[Any] = Plugins("scenessl.pretraining.selectors", "select")
+if TYPE_CHECKING:
+    SelectorName = str
+else:
+    SelectorName = Literal[*SELECTORS]
 
 
 @dataclass
@@ -31,9 +38,9 @@ class ObjectiveConfig:
     queue_keys: Literal["own", "mixed"] = "own"
 
     def __post_init__(self) -> None:
-        for name in ("hidden", "dim", "temperature", "queue"):
-            require(getattr(self, name) > 0, f"objective.{name} must be above 0")
-        require(0 <= self.momentum <= 1, "objective.momentum must be from 0 to 1")
+        within(self, "objective.", 1, 2**15, "hidden", "dim")
+        within(self, "objective.", TINY, 2**22, "temperature", "queue")
+        within(self, "objective.", 0, 1, "momentum")
 
 
 @dataclass
@@ -49,7 +56,7 @@ class PositivesConfig:
         scope: Choose among each `process`'s shots, or among those gathered from `all`.
     """
 
-    name: Literal["self", "random", "nearest", "centre", "soft_centre"] = "soft_centre"
+    name: SelectorName = "soft_centre"
     clusters: int | None = None
     own_weight: float = 0.5
     window: int = 8
@@ -57,12 +64,8 @@ class PositivesConfig:
     scope: Literal["process", "all"] = "process"
 
     def __post_init__(self) -> None:
-        require(
-            self.window > 0 and (self.clusters is None or self.clusters > 0),
-            "positives.window and clusters must be above 0",
-        )
-        for name in ("own_weight", "warmup"):
-            require(0 <= getattr(self, name) <= 1, f"positives.{name} must be from 0 to 1")
+        within(self, "positives.", 1, 2**20, "window", "clusters")
+        within(self, "positives.", 0, 1, "own_weight", "warmup")
 
 
 @dataclass
@@ -84,8 +87,7 @@ class AugmentationConfig:
     blur: float = 0.5
 
     def __post_init__(self) -> None:
-        for name in ("min_area", "jitter", "grey", "blur"):
-            require(0 <= getattr(self, name) <= 1, f"augmentation.{name} must be from 0 to 1")
+        within(self, "augmentation.", 0, 1, "min_area", "jitter", "grey", "blur")
 
 
 @dataclass
@@ -109,4 +111,4 @@ class PretrainConfig(TrainingConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.clip_length > 0, "clip_length must be above 0")
+        within(self, "", 1, 2**20, "clip_length")

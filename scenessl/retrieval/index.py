@@ -3,7 +3,6 @@
 An update writes a new generation and then replaces `index.json`, so a kill or a reader meets one version or the other.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -17,6 +16,7 @@ import numpy as np
 from scenessl.core.errors import InputError, check_format, first_line, reading, require
 from scenessl.core.features import Features, Space, unit_length
 from scenessl.core.files import PathLike, atomic, existing, read_json, signature, write_json
+from scenessl.core.ledger import Ledger
 from scenessl.core.timeline import Source
 from scenessl.retrieval import structures
 
@@ -142,7 +142,12 @@ def update_index(
         structure, trained = build(space.dim, films, count), count
     shots = np.concatenate([old.shots[kept] if old else np.zeros(0, SHOT), *(addition.shots for addition in added)])
     shots["address"] = structures.addresses(structure)
-    files = _files(folder, generation := before["generation"] + 1)
+    # A file of such a name that we did not write is neither replaced nor cleared away.
+    ledger, generation = Ledger(folder), before["generation"] + 1
+    while any(path.exists() and path.name not in ledger for path in _files(folder, generation)):
+        generation += 1
+    for path in (*(files := _files(folder, generation)), *(old.files if old else ())):
+        ledger.note(path.name)
     with atomic(files[0]) as temporary:
         try:
             faiss.write_index(structure, str(temporary))
@@ -164,7 +169,7 @@ def update_index(
     }
     write_json(folder / MANIFEST, manifest)
     for path in folder.iterdir():
-        if re.fullmatch(r"vectors-\d+\.faiss|shots-\d+\.npy", path.name) and path not in files:
+        if path.suffix in (".faiss", ".npy") and path.name in ledger and path not in files:
             with suppress(PermissionError):  # on Windows, while a reader has it open; the next update clears it
                 path.unlink()
 

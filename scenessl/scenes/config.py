@@ -1,9 +1,16 @@
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from scenessl.core.errors import require
+from scenessl.core.errors import TINY, require, within
 from scenessl.core.labels import Uncertain
+from scenessl.core.plugins import Plugins
 from scenessl.training.config import OptimizerConfig, TrainingConfig
+
+HEADS: Plugins[Any] = Plugins("scenessl.scenes.heads", "HEAD")
+if TYPE_CHECKING:
+    HeadName = str
+else:
+    HeadName = Literal[*HEADS]
 
 
 @dataclass
@@ -16,13 +23,13 @@ class HeadConfig:
         prior: How hard the relational head is held to the label-free scores. Its pull fades as labels grow.
     """
 
-    name: Literal["relational", "mlp", "bilstm", "transformer"] = "relational"
+    name: HeadName = "relational"
     width: float = 1.0
     prior: float = 50.0
 
     def __post_init__(self) -> None:
         require(0 < self.width <= 8, "head.width must be above 0 and at most 8")
-        require(self.prior >= 0, "head.prior cannot be negative")
+        within(self, "head.", 0, 10**9, "prior")
 
 
 @dataclass
@@ -54,8 +61,7 @@ class FinetuneConfig(TrainingConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.boundary_weight > 0, "boundary_weight must be above 0")
-        require(self.pretext_steps is None or self.pretext_steps > 0, "pretext_steps must be above 0")
+        within(self, "", TINY, 10**9, "boundary_weight", "pretext_steps")
         require(
             not (self.scene_shuffling and self.head.name == "relational"),
             "scene_shuffling needs a head that reads each shot's own features, which the relational head does not",

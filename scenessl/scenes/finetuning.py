@@ -13,9 +13,8 @@ from scenessl.core.files import PathLike, digest, signature
 from scenessl.core.labels import BOUNDARY
 from scenessl.core.progress import counted, log, progress
 from scenessl.datasets.labels import SceneLabels
-from scenessl.scenes.config import FinetuneConfig
+from scenessl.scenes.config import HEADS, FinetuneConfig
 from scenessl.scenes.head import Head
-from scenessl.scenes.heads import HEADS
 from scenessl.scenes.label_free import label_free_scores
 from scenessl.scenes.pretext import PRETEXTS
 from scenessl.scenes.task import Finetuning, HeadTraining

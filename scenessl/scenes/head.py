@@ -9,10 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from scenessl.compute.weights import fingerprint, write_weights
-from scenessl.core.errors import MismatchError
+from scenessl.compute.hardware import default_device
+from scenessl.compute.weights import fingerprint, load_strictly, read_weights, write_weights
+from scenessl.core.errors import MismatchError, reading
 from scenessl.core.features import Features, Space
-from scenessl.scenes.config import HeadConfig
+from scenessl.core.files import PathLike, existing
+from scenessl.scenes.config import HEADS, HeadConfig
 
 
 class Head(nn.Module):
@@ -65,3 +67,17 @@ class Head(nn.Module):
 
     def save(self, path: Path) -> None:
         write_weights(path, "head", self.state_dict(), self._card())
+
+
+def log_odds(classes: Tensor) -> Tensor:
+    """The papers' two-class outputs as one log odds."""
+    return classes.float().diff(dim=-1)[..., 0]
+
+
+def load_head(run: PathLike) -> Head:
+    tensors, card = read_weights(existing(run), "head")
+    with reading(run, "a head"), torch.random.fork_rng(devices=[]):
+        config = HeadConfig(**card["head"])
+        head = HEADS[config.name](config, [Space(**space) for space in card["spaces"]])
+    load_strictly(head, tensors, run)
+    return head.to(default_device()).eval()

@@ -61,7 +61,7 @@ def score_detections(
         ours, theirs = (own.videos.get(key, Video(key)) for own in (found, true))
         for own, video in ((found, ours), (true, theirs)):
             require(len(video.seconds) == len(video.labels), f"{own.path}: gives no times for {video.name}")
-        spans = replace(ours.spans(), labels=[names.get(label) for label in ours.labels])
+        spans = replace(ours.spans(), labels=[names.get(label, "") for label in ours.labels])
         cases.append(detections.Case(spans, theirs.spans(), np.reshape(theirs.ambiguous, (-1, 2))))
     precisions = detections.average_precisions(cases, thresholds, protocol)
     require(precisions, f"{truth}: has no actions in the videos that are scored")

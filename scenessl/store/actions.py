@@ -7,7 +7,7 @@ import numpy as np
 
 from scenessl.core.files import digest
 from scenessl.core.spans import Actions, Spans
-from scenessl.core.timeline import Source
+from scenessl.core.timeline import MAX_TIME, Source
 
 
 def ranges_of(items: list[dict[str, Any]], start: str, end: str, dtype: type) -> np.ndarray | None:
@@ -40,8 +40,6 @@ def _starts(level: Spans) -> dict[str, np.ndarray | None]:
 def actions_from(value: dict[str, Any], source: Source) -> Actions:
     items = value["segments"]
     labels = [item["label"] for item in items]
-    if not all(isinstance(label, str | int) for label in labels):
-        raise ValueError("a segment's label must be a name or a whole number")
     scored = any("score" in item for item in items)
     segments = Spans(
         labels,
@@ -63,6 +61,8 @@ def actions_from(value: dict[str, Any], source: Source) -> Actions:
         for level in value.get("levels", [])
     ]
     method = str(value.get("method", "unknown"))
+    if not all(0 <= (own or 0) < MAX_TIME for own in (frames, duration)):
+        raise ValueError("the video's length is out of range")
     actions = Actions(method, source, frames, duration, segments, levels, value.get("settings"))  # type: ignore[arg-type]
     corrected = bool(value.get("corrected")) or value.get("checksum") != actions_checksum(actions)
     starts = segments.frames if segments.seconds is None else segments.seconds

@@ -12,7 +12,7 @@ from scenessl.core.errors import MismatchError, check_format, reading, require
 from scenessl.core.features import Features, Space
 from scenessl.core.files import PathLike, atomic, existing
 from scenessl.core.rows import Windowing
-from scenessl.core.tables import read_table
+from scenessl.core.tables import read_matrix
 from scenessl.core.timeline import Source, Timeline
 
 FORMAT = 1
@@ -67,7 +67,7 @@ def read_features(path: PathLike) -> Features:
             arrays = read_arrays(path, ("features", "frames", "seconds", "fps"))
             require("features" in arrays, f"{path}: has no array named 'features', only {list(array_shapes(path))}")
         else:
-            arrays = {"features": read_table(path).numbers()}
+            arrays = {"features": read_matrix(path)}
         vectors = arrays["features"]
         require(
             vectors.ndim == 2 and vectors.dtype.kind in "fiub",

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -30,11 +31,14 @@ def write_shard(path: Path, timeline: Timeline, keyframes: Iterable[Sequence[byt
     """Writes `KEYFRAMES` JPEGs for each unit. `settings` identifies the input and options, so a rerun can skip it."""
     with atomic(path) as temporary, temporary.open("wb") as file:
         rows: list[tuple[int, int, int]] = []
-        last = None
-        for jpeg in (jpeg for jpegs in keyframes for jpeg in jpegs):
-            # A window of one frame has the same picture three times, which is stored once.
-            rows.append(rows[-1] if jpeg == last else (file.tell(), file.write(jpeg), zlib.crc32(jpeg)))
-            last = jpeg
+        held: dict[bytes, tuple[int, int, int]] = {}
+        for jpegs in keyframes:
+            # A picture that this unit or the one before already has is stored once.
+            held = {
+                jpeg: held.get(jpeg) or (file.tell(), file.write(jpeg), zlib.crc32(jpeg))
+                for jpeg in dict.fromkeys(jpegs)
+            }
+            rows += [held[jpeg] for jpeg in jpegs]
         table = np.array(rows, "<i8").reshape(len(timeline), KEYFRAMES, 3).tobytes()
         described = timeline.to_json()
         source = described.pop("source")
@@ -52,6 +56,20 @@ def write_shard(path: Path, timeline: Timeline, keyframes: Iterable[Sequence[byt
         file.write(table + units + header + _FOOTER.pack(len(header), zlib.crc32(header), _MAGIC))
 
 
+def _checked(path: Path, data: bytes, crc: int) -> bytes:
+    if not data or zlib.crc32(data) != crc:
+        raise InputError(f"{path}: is damaged; delete it and run ingest again")
+    return data
+
+
+def _header(path: Path, file: IO[bytes]) -> bytes:
+    end = file.seek(-_FOOTER.size, 2)
+    length, crc, magic = _FOOTER.unpack(file.read())
+    require(magic == _MAGIC and length <= end, f"{path}: is cut short or is not a shard")
+    file.seek(end - length)
+    return _checked(path, file.read(length), crc)
+
+
 class Shard:
     """One video's keyframes. It holds no open file and no table, so loader workers stay small."""
 
@@ -59,11 +77,7 @@ class Shard:
         self.path = path
         self.name = path.stem
         with reading(path, "a shard"), path.open("rb") as file:
-            end = file.seek(-_FOOTER.size, 2)
-            length, crc, magic = _FOOTER.unpack(file.read())
-            require(magic == _MAGIC and length <= end, f"{path}: is cut short or is not a shard")
-            file.seek(end - length)
-            header = json.loads(self._checked(file.read(length), crc))
+            header = json.loads(_header(path, file))
             check_format(path, header["format"], FORMAT)
         self.count: int = header["count"]
         self.source = Source(**header["source"])
@@ -75,17 +89,12 @@ class Shard:
     def __len__(self) -> int:
         return self.count
 
-    def _checked(self, data: bytes, crc: int) -> bytes:
-        if not data or zlib.crc32(data) != crc:
-            raise InputError(f"{self.path}: is damaged; delete it and run ingest again")
-        return data
-
     @cached_property
     def timeline(self) -> Timeline:
         length, crc = self._timeline
         with self.path.open("rb") as file:
             file.seek(self._table + self.count * _TABLE.itemsize)
-            described = json.loads(self._checked(file.read(length), crc))
+            described = json.loads(_checked(self.path, file.read(length), crc))
         return Timeline.from_json(described | {"source": vars(self.source)})
 
     def jpegs(self, start: int, end: int) -> list[list[bytes]]:
@@ -96,11 +105,23 @@ class Shard:
 
             def read(offset: int, length: int, crc: int) -> bytes:
                 file.seek(offset)
-                return self._checked(file.read(min(length, self._table)), crc)
+                return _checked(self.path, file.read(min(length, self._table)), crc)
 
             file.seek(self._table + start * _TABLE.itemsize)
             table = np.frombuffer(file.read((end - start) * _TABLE.itemsize), _TABLE)
             return [[read(*entry) for entry in unit] for unit in table.tolist()]
+
+
+def is_damaged(path: Path) -> bool:
+    """Whether a file is what is left of a shard, as opposed to a whole one of any format, or someone else's file."""
+    with path.open("rb") as file:
+        if file.read(2) not in (b"", b"\xff", b"\xff\xd8"):
+            return False
+        try:
+            _header(path, file)
+        except (InputError, OSError, struct.error):
+            return True
+    return False
 
 
 class FrameStore:

@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from scenessl.core.errors import require
+from scenessl.core.errors import TINY, require, within
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
@@ -27,9 +27,9 @@ class OptimizerConfig:
     warmup: float = 0.0
 
     def __post_init__(self) -> None:
-        require(self.rate > 0 and self.weight_decay >= 0, "optimizer.rate must be above 0, and weight_decay not below")
+        within(self, "optimizer.", TINY, 1e38, "rate", "rate_batch")
+        within(self, "optimizer.", 0, 1000, "weight_decay")
         require(0 <= self.warmup < 1, "optimizer.warmup is a share of the run, from 0 to below 1")
-        require(self.rate_batch is None or self.rate_batch > 0, "optimizer.rate_batch must be above 0")
 
 
 @dataclass
@@ -68,10 +68,10 @@ class TrainingConfig:
     tensorboard: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("steps", "epochs", "batch", "accumulate", "log_every", "save_every", "validate_every"):
-            value = getattr(self, name)
-            require(value is None or value > 0, f"{name} is {value}, but must be above 0")
-        require(self.seed >= 0 and (self.workers or 0) >= 0, "seed and workers cannot be negative")
+        within(self, "", TINY, 10**12, "steps", "epochs", "log_every", "save_every", "validate_every")
+        within(self, "", 1, 2**20, "batch", "accumulate")
+        within(self, "", 0, 2**63 - 1, "seed", "least_steps")
+        within(self, "", 0, 1024, "workers")
 
 
 FREE_ON_RESUME = frozenset(

@@ -1,7 +1,8 @@
 """A RUN folder: the resolved config, the log and the checkpoint."""
 
 import json
-from dataclasses import asdict
+import re
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from scenessl.compute.weights import load_strictly, read_weights, write_weights
 from scenessl.core.errors import MismatchError, require
 from scenessl.core.files import PathLike, digest, write_json, write_text
 from scenessl.core.machine import launch
+from scenessl.core.recipes import read_yaml
 from scenessl.training.config import FREE_ON_RESUME, TrainingConfig
 
 
@@ -20,6 +22,15 @@ def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in values.items():
         flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat
+
+
+def _yaml(settings: dict[str, Any]) -> str:
+    return yaml.safe_dump(settings, sort_keys=False)
+
+
+def _logged_step(line: str) -> int | None:
+    found = re.fullmatch(r'{"step": (\d+), "world_size": .*}', line)
+    return int(found[1]) if found else None
 
 
 class Run:
@@ -68,9 +79,25 @@ class Run:
 
     def open(self, step: int) -> None:
         """Writes the config, and drops the log's lines for steps that will now be taken again."""
-        write_text(self.folder / "config.yaml", yaml.safe_dump(asdict(self.config), sort_keys=False))
-        lines = self.log.read_text().split("\n")[:-1] if self.log.exists() else []
-        write_text(self.log, "".join(f"{line}\n" for line in lines if json.loads(line)["step"] <= step))
+        path, settings = self.folder / "config.yaml", asdict(self.config)
+        *lines, unfinished = (self.log.read_text(errors="replace") if self.log.exists() else "").split("\n")
+        steps = list(map(_logged_step, lines))
+        held = read_yaml(path) if path.exists() else None
+        dumped = (
+            isinstance(held, dict)
+            and {own.name for own in fields(TrainingConfig)} <= set(held)
+            and path.read_text() == _yaml(held)
+        )
+        foreign = {
+            path: path.exists() and not dumped and held != settings,
+            self.log: not step and (None in steps or unfinished[:1] not in "{"),
+            self.folder / "summary.json": not step and (self.folder / "summary.json").exists(),
+        }
+        for file, theirs in foreign.items():
+            require(not theirs, f"{file}: was not written by scenessl, or has been edited; move it out of the RUN")
+        if held != settings:
+            write_text(path, _yaml(settings))
+        write_text(self.log, "".join(f"{line}\n" for line, own in zip(lines, steps) if own and own <= step))
 
     def summarise(self, summary: dict[str, Any]) -> None:
         if launch()[0] == 0:

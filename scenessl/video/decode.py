@@ -10,9 +10,9 @@ import numpy as np
 from av.container import InputContainer
 
 from scenessl.core.errors import InputError, first_line, require
+from scenessl.core.pixels import MAX_PIXELS, check_size
 from scenessl.core.timeline import nominal_rate
 
-MAX_PIXELS = 16384 * 8704
 # A broadcast clock that jumps further than this has been reset. FFmpeg's own tools use the same figure.
 _RESET_SECONDS = 10
 # How much of its declared length a file may lack before it counts as cut short.
@@ -51,15 +51,15 @@ class Decoder:
             self.stream = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
             context = self.stream.codec_context
             self.pixels = context.width * context.height
-            require(self.pixels <= MAX_PIXELS, f"{path}: {context.width}x{context.height} is past the limit of 16K")
+            check_size(path, context.width, context.height)
         except InputError:
             self.container.close()
             raise
         context.thread_type = "AUTO"
         # With small frames the analysis is as much work as the decoding, and needs a core of its own.
         context.thread_count = threads - (threads > 1 and self.pixels < _SMALL_PIXELS)
-        if not exact:
-            context.options = {"skip_loop_filter": "noref"}
+        # A stream may change its size part-way.
+        context.options = {"max_pixels": str(MAX_PIXELS), "skip_loop_filter": "default" if exact else "noref"}
         self.rate = nominal_rate(float(self.stream.guessed_rate or self.stream.average_rate or 25))
         aspect = self.stream.sample_aspect_ratio or 1
         self.pixel_aspect = Fraction(aspect.numerator, aspect.denominator)

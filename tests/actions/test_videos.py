@@ -33,7 +33,9 @@ def test_each_method_takes_video_through_a_runs_encoder(tmp_path, cli, encoder):
     for number in range(7):
         plan, lengths = [0, 1 + number % 2, 0], random.integers(30, 60, 3)
         (folder := tmp_path / ("test" if number > 4 else "train")).mkdir(exist_ok=True)
-        media.write(folder / f"{number}.mp4", [frame for own, n in zip(plan, lengths) for frame in media.shot(own, 60)[:n]])
+        media.write(
+            folder / f"{number}.mp4", [frame for own, n in zip(plan, lengths) for frame in media.shot(own, 60)[:n]]
+        )
         rows.append(f"{number},{lengths[0] / 25},{lengths[:2].sum() / 25},shot {plan[1]}\n")
     (tmp_path / "train.csv").write_text("".join(rows[:5]))
     (tmp_path / "test.csv").write_text("".join(rows[5:]))

@@ -11,9 +11,9 @@ from torch.nn import functional
 from scenessl.core.recipes import resolve
 from scenessl.encoder.network import build_encoder
 from scenessl.pretraining.clips import Clips, shot_order
-from scenessl.pretraining.config import PositivesConfig, PretrainConfig
+from scenessl.pretraining.config import SELECTORS, PositivesConfig, PretrainConfig
 from scenessl.pretraining.objectives import OBJECTIVES, info_nce
-from scenessl.pretraining.positives import SELECTORS, Pairs, choose_pairs
+from scenessl.pretraining.positives import Pairs, choose_pairs
 from scenessl.pretraining.task import Pretraining
 from scenessl.store.frames import FrameStore
 

@@ -8,8 +8,8 @@ import scenessl
 from scenessl.core.features import Features, Space
 from scenessl.core.labels import UNKNOWN
 from scenessl.core.timeline import Timeline
-from scenessl.scenes.config import HeadConfig
-from scenessl.scenes.heads import HEADS, load_head
+from scenessl.scenes.config import HEADS, HeadConfig
+from scenessl.scenes.head import load_head
 from scenessl.scenes.label_free import label_free_scores
 from scenessl.scenes.pretext import pseudo, splice
 from scenessl.scenes.windows import Film, Windows, _shuffle_scenes, hold_out

@@ -109,3 +109,6 @@ class Relational(Head):
         network = [weight for weight in self.parameters() if weight.ndim > 1 and weight is not self.weighing.weight]
         size = self.weighing.weight.square().sum() + _NETWORK_PRIOR * sum(weight.square().sum() for weight in network)
         return self.config.prior / 2 * size
+
+
+HEAD = Relational

@@ -1,0 +1,36 @@
+"""A folder's record of what scenessl wrote there, so that nothing a person made or changed is replaced."""
+
+import hashlib
+from pathlib import Path
+
+from scenessl.core.errors import require
+from scenessl.core.files import write_text
+
+
+def _entry(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / ".written"
+        self._entries = set(self._path.read_text(errors="replace").split()) if self._path.exists() else set()
+
+    def __contains__(self, entry: str) -> bool:
+        return entry in self._entries
+
+    def note(self, entry: str) -> None:
+        """To be called before the file is moved into place, so that a kill leaves none of ours unlisted."""
+        if entry not in self._entries:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("a") as file:
+                file.write(f"\n{entry}\n")  # a line that a full disk cut short must not swallow this one
+            self._entries.add(entry)
+
+    def write(self, path: Path, text: str) -> None:
+        self.note(_entry(text.encode("utf-8", "replace")))
+        require(
+            not path.exists() or _entry(path.read_bytes()) in self,
+            f"{path}: was not written by scenessl, or has been edited since; move it, or name another output",
+        )
+        write_text(path, text)
