@@ -12,14 +12,14 @@ import psutil
 SCENESSL = [sys.executable, "-m", "scenessl"]
 
 
-def timed(command: Sequence[object]) -> tuple[float, float]:
+def timed(command: Sequence[object], folder: Path | None = None) -> tuple[float, float]:
     """Seconds, and the peak of the resident megabytes of the command and its children together."""
     with tempfile.TemporaryFile() as output:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=output)
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=output, cwd=folder)
         while True:
             try:
-                process.wait(0.05)
+                process.wait(0.02)
                 break
             except psutil.TimeoutExpired:
                 try:
