@@ -8,7 +8,7 @@ import numpy as np
 
 from scenessl.actions.proposals import edges_of
 from scenessl.core.features import Features
-from scenessl.core.rows import Windowing
+from scenessl.core.rows import Rows, Windowing
 
 BACKGROUND = -1
 
@@ -26,8 +26,10 @@ class Example:
 
 
 class Corpus:
-    def __init__(self, videos: Iterable[tuple[Features, Example]], classes: list[str], fingerprint: str) -> None:
-        self.classes, self.fingerprint = classes, fingerprint
+    def __init__(
+        self, videos: Iterable[tuple[Features, Example]], classes: list[str], given: Rows, fingerprint: str
+    ) -> None:
+        self.classes, self.given, self.fingerprint = classes, given, fingerprint
         self.examples: list[Example] = []
         self.edges: list[np.ndarray] = []
         windowings, total, squares = set(), np.zeros(1), 0.0

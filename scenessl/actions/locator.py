@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from scenessl.actions.corpus import Corpus
 from scenessl.compute.weights import fingerprint, write_weights
 from scenessl.core.features import Features, Space
-from scenessl.core.rows import Windowing
+from scenessl.core.rows import Rows, Windowing
 from scenessl.core.spans import Spans
 
 
@@ -20,6 +20,8 @@ class Card:
     space: Space
     windowing: Windowing | None
     """How to embed a video for this model, if it was trained on our own features."""
+    rows: Rows
+    """What was said of its training features, if they came from another tool."""
     stride: float | None
     """The seconds in each of its training rows."""
     sizes: dict[str, Any]
@@ -27,7 +29,7 @@ class Card:
 
     @classmethod
     def of(cls, corpus: Corpus, **sizes: Any) -> Self:
-        return cls(corpus.classes, corpus.space, corpus.windowing, corpus.stride(), sizes)
+        return cls(corpus.classes, corpus.space, corpus.windowing, corpus.given, corpus.stride(), sizes)
 
 
 class Locator(nn.Module):

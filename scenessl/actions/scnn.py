@@ -143,11 +143,12 @@ class _Windows(Batches):
         for video, (example, edges) in enumerate(zip(corpus.examples, corpus.edges)):
             assert example.ranges is not None
             windows, _ = sliding_windows(edges, lengths, config.step)
-            # The last column stands for no action, so that a video of background alone has one.
-            iou = np.column_stack([overlaps(windows, example.ranges), np.zeros(len(windows))])
-            overlap, classes = iou.max(axis=1), np.append(example.classes, BACKGROUND)[iou.argmax(axis=1)]
-            positive = overlap > config.positive
-            positive[iou.argmax(axis=0)[iou.max(axis=0) > _FALLBACK]] = True
+            overlap, classes, positive = np.zeros(len(windows)), np.zeros(len(windows)), np.zeros(len(windows), bool)
+            for action, number in zip(example.ranges, example.classes):
+                iou = overlaps(action[None], windows)[0]
+                classes[iou > overlap], overlap = number, np.maximum(overlap, iou)
+                positive[iou.argmax()] |= iou.max() > _FALLBACK
+            positive |= overlap > config.positive
             used = positive | (overlap < config.background)
             table = np.column_stack([windows, np.where(positive, classes, BACKGROUND), overlap])[used]
             # The actions themselves stand in for the paper's trimmed clips.

@@ -24,7 +24,7 @@ from scenessl.core.rows import Rows, Windowing
 from scenessl.datasets.clicks import Click, read_clicks
 from scenessl.datasets.detections import Video
 from scenessl.datasets.records import class_key, video_key
-from scenessl.store.sequences import read_sequence, require_times, shared_width
+from scenessl.store.sequences import oriented, read_sequence, require_times
 from scenessl.training.run import Run
 
 _METHODS: dict[str, tuple[type[Locator], Callable[[Corpus, ActionsConfig, Run], None]]] = {
@@ -68,18 +68,18 @@ def train_locator(
     require(timed or (backtal and clicks != "simulated"), f"{labels}: does not give the times of its actions")
     given = {} if clicks in ("simulated", "none") else read_clicks(clicks)
     named = [given.get(video_key(video.name), []) for _, video in videos]
-    require(not given or any(named), f"{clicks}: has no click in any of the training videos")
+    require(clicks in ("simulated", "none") or any(named), f"{clicks}: has no click in any of the training videos")
     classes = sorted({label for _, video in videos for label in video.labels})
     require(classes, f"{labels}: has no action in any of the training videos")
     numbers = {class_key(label): number for number, label in enumerate(classes)}
-    width, random = shared_width([paths[0] for paths, _ in videos]), np.random.default_rng(config.seed)
+    rows, random = oriented(rows, [paths[0] for paths, _ in videos]), np.random.default_rng(config.seed)
 
     def examples() -> Iterator[tuple[Features, Example]]:
         first: tuple[Space, Path] | None = None
         late = 0
         with progress("reading features", len(videos)) as report:
             for done, ((paths, video), own) in enumerate(zip(videos, named), 1):
-                features = require_times(read_sequence(paths, rows, width, duration=video.duration), paths[0])
+                features = require_times(read_sequence(paths, rows, duration=video.duration), paths[0])
                 first = first or (features.space, paths[0])
                 first[0].check(features.space, first[1], paths[0])
                 edges, ranges = edges_of(features.timeline), video.spans().seconds
@@ -98,8 +98,10 @@ def train_locator(
 
     content = [(list(map(signature, paths)), astuple(video)) for paths, video in videos]
     clicking = [list(map(astuple, own)) for own in named] if given else clicks
-    corpus = Corpus(examples(), classes, digest(content, clicking, astuple(rows)))
+    corpus = Corpus(examples(), classes, rows, digest(content, clicking, astuple(rows)))
     count = sum(len(example.clicks) for example in corpus.examples)
+    if lost := max(sum(map(len, named)) - count, 0):
+        log.warning("%s: has %s past the end of a video", clicks, counted(lost, "click"))
     how = f", with {counted(count, 'simulated click' if clicks == 'simulated' else 'click')}" * backtal
     log.info("training %s on %s%s", config.method, counted(len(videos), "video"), how)
     summary: dict[str, Any] = {"method": config.method, "videos": len(videos), "classes": classes}
@@ -116,6 +118,7 @@ def load_locator(path: PathLike) -> Locator:
         raise InputError(f"{path}: needs the method {about['method']}, which this version of scenessl lacks")
     with reading(path, "a locator"):
         card, settings = about["card"], type(getattr(ActionsConfig(), about["method"]))
+        card["rows"] = Rows(**card["rows"])
         parts = {"space": Space(**card["space"]), "windowing": card["windowing"] and Windowing(**card["windowing"])}
         with torch.random.fork_rng(devices=[]):
             model = _METHODS[about["method"]][0](settings(**about["config"]), Card(**card | parts))

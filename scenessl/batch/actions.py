@@ -24,7 +24,7 @@ from scenessl.datasets.detections import Detections
 from scenessl.datasets.frame_labels import FrameLabels, read_frame_labels
 from scenessl.store.frames import Shard
 from scenessl.store.results import read_actions
-from scenessl.store.sequences import read_sequence, require_times, shared_width
+from scenessl.store.sequences import oriented, read_sequence, require_times
 
 if TYPE_CHECKING:
     from scenessl.actions.locator import Locator
@@ -62,7 +62,7 @@ class Acting(Finding[Actions]):
         """The segments, and any levels of a hierarchy."""
 
     def begin(self, inputs: list[Input]) -> None:
-        self.width = shared_width([item.path for item in inputs])
+        self._given_rows, self.rows = self.rows, oriented(self.rows, [item.path for item in inputs])
         if any(item.kind == "video" for item in inputs):
             _ = self.models.spaces
 
@@ -73,7 +73,7 @@ class Acting(Finding[Actions]):
         return read_actions(target)
 
     def settings(self, item: Input) -> str:
-        made = self.models.spaces[0].fingerprint if item.kind == "video" else astuple(self.rows)
+        made = self.models.spaces[0].fingerprint if item.kind == "video" else astuple(self._given_rows)
         return digest(
             self.provenance(item),
             made,
@@ -84,7 +84,7 @@ class Acting(Finding[Actions]):
         )
 
     def sequence(self, item: Input) -> Features:
-        return read_sequence([item.path, *item.others], self.rows, self.width)
+        return read_sequence([item.path, *item.others], self.rows)
 
     def make(self, item: Input, scanned: Scanned | None) -> Actions:
         features = self.models.embed(Shard(scanned.shard))[0] if scanned and scanned.shard else self.sequence(item)
@@ -107,9 +107,8 @@ class Cluster(Acting):
         """From the labels that were given, or else from the data set that the features lie in."""
         if self._labels:
             return self._labels.find(item.path.stem, self._alone)
-        folders = [parent / "groundTruth" for parent in item.path.absolute().parents[:3]]
-        paths = (folder / (item.path.stem + suffix) for folder in folders for suffix in (".txt", ""))
-        return next(filter(Path.is_file, paths), None)
+        root = next((parent for parent in item.path.absolute().parents[:3] if (parent / "groundTruth").is_dir()), None)
+        return FrameLabels(root).find(item.path.stem) if root else None
 
     def options(self, item: Input) -> int | None:
         if self._labels and not self._count:
@@ -118,9 +117,9 @@ class Cluster(Acting):
         return self._count
 
     def sequence(self, item: Input) -> Features:
-        path = self._label_file(item) if item.path.suffix.lower() == ".npy" and not self.width else None
+        path = self._label_file(item) if item.path.suffix.lower() == ".npy" and self.rows.layout == "auto" else None
         count = len(read_frame_labels(path)) if path else None
-        return read_sequence([item.path, *item.others], self.rows, self.width, count)
+        return read_sequence([item.path, *item.others], self.rows, None, count)
 
     def find(self, item: Input, features: Features) -> tuple[Spans, list[Spans]]:
         from scenessl.actions.finch import Hierarchy
@@ -148,6 +147,9 @@ class Locate(Acting):
             require(card.space.encoder, f"{self._name} was trained on another tool's features, so it needs those")
             card.space.check(self.models.spaces[0], self._name, self.models.spaces[0].encoder)
         super().begin(inputs)
+        # Another tool's rows lie in time as they did in training, unless the user says otherwise.
+        given = {name: value for name, value in asdict(self.rows).items() if value not in (None, "auto")}
+        self.rows = replace(card.rows, **given)
 
     def _duration(self, item: Input) -> float | None:
         return video.duration if self._durations and (video := self._durations.find(item.path.stem)) else None

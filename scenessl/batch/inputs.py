@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from scenessl.core.errors import InputError, SceneSSLError, require
-from scenessl.core.files import Paths, as_list, digest, existing, signature, visible
+from scenessl.core.files import VIDEO_SUFFIXES, Paths, as_list, digest, existing, signature, visible
 from scenessl.core.timeline import Source
 from scenessl.datasets.movienet import Film, find_films
 from scenessl.store import frames
@@ -16,14 +16,13 @@ Kind = Literal["video", "film", "shard", "features", "result", "shots"]
 
 # What a folder is searched for, in order of preference. A file that is named outright may have any extension.
 _SUFFIXES: list[tuple[Kind, str]] = [
-    ("video", ".3gp .asf .avi .divx .dv .f4v .flv .h264 .hevc .m2t .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "
-              ".ogm .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"),
+    ("video", VIDEO_SUFFIXES),
     ("shard", frames.SUFFIX),
     ("features", ".npz .npy"),
     ("result", ".json"),
     ("features", ".txt .csv .tsv"),
     ("shots", ".txt .csv .tsv"),
-]  # fmt: skip
+]
 _NOUNS = {
     "video": "videos",
     "film": "MovieNet films",

@@ -7,7 +7,7 @@ from scenessl.batch.jobs import Job, Scanned
 from scenessl.batch.models import Models
 from scenessl.batch.options import Decoding
 from scenessl.batch.stage import Stage, shard_path
-from scenessl.core.errors import InputError
+from scenessl.core.errors import InputError, require
 from scenessl.core.files import PathLike, split_of
 from scenessl.core.outcomes import Outcome
 from scenessl.core.progress import counted
@@ -75,6 +75,8 @@ class Embed(Stage):
     def plan(self, item: Input) -> Job | Outcome | None:
         if self.target(item).exists():
             origin = self._origin(self.target(item))
+            held, same = "windows" if origin.windowing else "shots", bool(origin.windowing) == bool(self.windowing())
+            require(same, f"{self.target(item)}: holds features of {held}; name another output")
             wanted = self.provenance(item), self.models.spaces[0].fingerprint
             if (origin.settings, origin.space.fingerprint) == wanted:
                 return self.skipped(item, read_features(self.target(item)).timeline.source)  # which checks it whole

@@ -15,6 +15,10 @@ from scenessl.core.errors import InputError, require
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
 MAX_TEXT_BYTES = 2**29
+VIDEO_SUFFIXES = (
+    ".3gp .asf .avi .divx .dv .f4v .flv .h264 .hevc .m2t .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "
+    ".ogm .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"
+)
 
 
 def as_list(values: Paths) -> list[Any]:

@@ -3,7 +3,6 @@
 import csv
 import re
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,7 +112,11 @@ def _cells(line: str, separator: str | None) -> list[str]:
 
 def read_matrix(path: Path) -> np.ndarray:
     """NumPy reads a plain matrix in a fraction of the time and memory that `read_table` takes."""
-    with suppress(ValueError, UserWarning), warnings.catch_warnings(action="error"):
-        separator = "," if path.suffix.lower() == ".csv" else None
-        return np.loadtxt(within_limit(path), np.float32, None, separator, ndmin=2, encoding="utf-8-sig")
-    return read_table(path).numbers()
+    try:
+        with warnings.catch_warnings(action="error"):
+            separator = "," if path.suffix.lower() == ".csv" else None
+            matrix = np.loadtxt(within_limit(path), np.float32, None, separator, ndmin=2, encoding="utf-8-sig")
+    except (ValueError, UserWarning):
+        matrix = read_table(path).numbers()
+    numbered = matrix.shape[1] > 2 and (matrix[0] == np.arange(matrix.shape[1])).all() and (matrix % 1).any()
+    return matrix[1:] if numbered else matrix  # pandas heads columns with their numbers

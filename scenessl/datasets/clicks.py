@@ -23,7 +23,7 @@ def read_clicks(path: PathLike) -> dict[str, list[Click]]:
     columns = records.columns or {"video": 0, "start": 1} | ({"label": 2} if max(map(len, records.rows)) > 2 else {})
     require("point" in columns or "start" in columns, f"{path}: has no column named Start, time or point")
     names = records.texts(columns["video"])
-    moments = records.numbers(columns.get("point", columns.get("start", 0)))
+    moments = records.values(columns.get("point", columns.get("start", 0)))
     require(all(0 <= moment < math.inf for moment in moments), f"{path}: has a click before the start of a video")
     labels = records.texts(columns["label"], not records.columns) if "label" in columns else ["background"] * len(names)
     clicks: dict[str, list[Click]] = {}

@@ -52,7 +52,7 @@ class Detections:
     def __init__(self, paths: Iterable[PathLike]) -> None:
         self.videos: dict[str, Video] = {}
         self.numbers: dict[str, str] = {}
-        """The class that each number stands for, where a file says."""
+        """The class that each number stands for, where a list of classes says."""
         self._spellings: dict[str, str] = {}
         self._files: dict[str, Path] = {}
         roots = list(map(existing, paths))
@@ -124,8 +124,6 @@ class Detections:
             if "score" in item:
                 video.scores.append(score := float(item["score"]))
                 require(np.isfinite(score), f"{path}: {name} has the score {score}")
-            if "label_id" in item:
-                self.numbers[str(item["label_id"])] = video.labels[-1]
 
     def _read_text(self, path: Path) -> None:
         named = _THUMOS_FILE.fullmatch(path.stem)
@@ -142,12 +140,13 @@ class Detections:
         else:
             raise InputError(f"{path}: has no column of labels, and is not named as CLASS_test.txt is")
         ranges = records.ranges(columns["start"], columns["end"]) if "start" in columns else []
-        scores = records.numbers(columns["score"]) if "score" in columns else []
+        scores = records.values(columns["score"]) if "score" in columns else []
         require(
             (np.abs(ranges) < MAX_TIME).all() and np.isfinite(scores).all(), f"{path}: holds a number that is too large"
         )
-        for row, (name, label) in enumerate(zip(names, labels)):
-            video = self._video(name)
+        splits = records.texts(columns["split"]) if "split" in columns else [None] * len(names)
+        for row, (name, label, split) in enumerate(zip(names, labels, splits)):
+            video = self._video(name, split)
             if class_key(label) == "ambiguous":
                 video.ambiguous += ranges[row : row + 1]
             else:
@@ -165,12 +164,16 @@ class Detections:
         return found
 
 
+def _mostly_numbers(cells: list[str]) -> bool:
+    return 2 * sum(number(cell) is not None for cell in cells) >= len(cells)
+
+
 def _columns(rows: list[list[str]], spaced: bool) -> dict[str, int]:
     """Without a header: the video, its start and end, and then a label and a score in either order."""
     columns, width = {"video": 0, "start": 1, "end": 2}, min(map(len, rows))
     if width < 4:
         return columns | ({"label": 3} if max(map(len, rows)) > 3 else {})
-    fourth, fifth = (width > 4 and all(number(cells[place]) is not None for cells in rows) for place in (3, 4))
+    fourth, fifth = (width > 4 and _mostly_numbers([cells[place] for cells in rows]) for place in (3, 4))
     if fifth and (not fourth or spaced or all(cells[3].isdigit() for cells in rows)):
         return columns | {"label": 3, "score": 4}
     return columns | ({"score": 3, "label": 4} if fourth else {"label": 3})

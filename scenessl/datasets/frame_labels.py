@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from scenessl.core.arrays import LONE, read_arrays
 from scenessl.core.errors import InputError, reading, require
 from scenessl.core.files import PathLike, existing, visible
-from scenessl.core.tables import header_words, read_lines, split_cells
+from scenessl.core.tables import header_words, number, read_lines, split_cells
 from scenessl.datasets.records import class_key, video_key
 from scenessl.store.results import read_actions
 
@@ -18,9 +19,9 @@ _SUFFIXES = ("", ".txt", ".csv", ".tsv", ".labels", ".npy", ".npz")
 _HEADERS = (["label"], ["labels"], ["action"], ["class"])
 
 
-def _spread(path: Path, ranges: list[tuple[int, int]], labels: list[str]) -> np.ndarray:
+def _spread(path: Path, ranges: list[tuple[int, int]], labels: list[str], end: int = 0) -> np.ndarray:
     """From half-open ranges. Frames in none are background."""
-    end = max((last for _, last in ranges), default=0)
+    end = max([end, *(last for _, last in ranges)])
     require(0 < end <= MAX_FRAMES, f"{path}: labels {end:,} frames, and the limit is from 1 to {MAX_FRAMES:,}")
     frames = np.full(end, "background", object)
     for (first, last), label in zip(ranges, labels):
@@ -36,13 +37,17 @@ def _read_text(path: Path) -> np.ndarray:
     rows, separator = split_cells(path, lines)
     rows = [[cell for cell in cells if cell] for cells in rows]
     ranged = [re.fullmatch(r"(\d+)[-\t](\d+)\t([^\t]+)(.*)", "\t".join(cells)) for cells in rows]
-    if ranged[-1]:  # first and last frame, counted from 1
+    if ranged[-1]:  # counted from 1 unless they begin at 0, and inclusive unless each ends where the next starts
         first = next(place for place, found in enumerate(ranged) if found)
         for (line, _), found in zip(lines[first:], ranged[first:]):
             require(found, f"{path}, line {line}: expected a first frame, a last frame and a label")
         segments = [found for found in ranged if found]
         labels = [found[3] + found[4] * (separator is None) for found in segments]
-        return _spread(path, [(max(int(found[1]) - 1, 0), int(found[2])) for found in segments], labels)
+        ranges = [(int(found[1]), int(found[2])) for found in segments]
+        base, half_open = ranges[0][0] > 0, len(ranges) > 1 and all(a[1] == b[0] for a, b in pairwise(ranges))
+        return _spread(path, [(first - base, last - base + (not half_open)) for first, last in ranges], labels)
+    if len(rows) == 1:
+        return np.array(rows[0], object)
     header = next((place for place, cells in enumerate(rows[:3]) if header_words(cells[-1:]) in _HEADERS), None)
     if header is not None and rows.count(rows[header]) == 1:
         rows = rows[header + 1 :]
@@ -52,13 +57,20 @@ def _read_text(path: Path) -> np.ndarray:
     return np.array([" ".join(cells[numbered:]) for cells in rows], object)
 
 
+def _whole(label: object) -> object:
+    """NumPy saves the label 1 as 1.000e+00."""
+    value = number(str(label))
+    return int(value) if value is not None and value.is_integer() else label
+
+
 def read_frame_labels(path: Path) -> np.ndarray:
     """By `class_key`, so that two spellings of a label are one."""
     with reading(path, "a label for each frame"):
         if path.suffix.lower() == ".json":
-            spans = read_actions(path).segments
+            spans = (actions := read_actions(path)).segments
+            spans = spans if spans.scores is None else spans.take(np.argsort(spans.scores))  # the surest is laid last
             require(spans.frames is not None, f"{path}: has no frame numbers")
-            labels = _spread(path, spans.frames.tolist(), list(map(str, spans.labels)))  # type: ignore[union-attr]
+            labels = _spread(path, spans.frames.tolist(), list(map(str, spans.labels)), actions.frames or 0)  # type: ignore[union-attr]
         elif path.suffix.lower() in (".npy", ".npz"):
             array = read_arrays(path, ["labels"] if path.suffix.lower() == ".npz" else [LONE])
             require(array, f"{path}: has no array named 'labels'")
@@ -67,7 +79,7 @@ def read_frame_labels(path: Path) -> np.ndarray:
         else:
             labels = _read_text(path)
         require(len(labels), f"{path}: has no labels")
-        keys = {label: class_key(label) for label in set(labels.tolist())}
+        keys = {label: class_key(_whole(label)) for label in set(labels.tolist())}
         return np.array([keys[label] for label in labels.tolist()], object)
 
 

@@ -1,7 +1,7 @@
 """Mean average precision of detected actions, under ActivityNet's protocol or THUMOS14's."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,13 +23,22 @@ class Case:
     ambiguous: np.ndarray
 
 
-def _greedy(choices: np.ndarray, allowed: np.ndarray) -> dict[int, int]:
-    """Each row in turn takes the first of its `choices` of column that is allowed and free. Returns each one's row."""
-    taken: dict[int, int] = {}
-    counts = allowed.sum(axis=1)
-    for row in np.flatnonzero(counts).tolist():
-        if free := [column for column in choices[row, : counts[row]].tolist() if column not in taken]:
-            taken[free[0]] = row
+def _blocks(ranges: np.ndarray, others: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Their overlaps, a few rows at a time."""
+    return ((start, overlaps(ranges[start : start + 256], others)) for start in range(0, len(ranges), 256))
+
+
+def _greedy(ranges: np.ndarray, others: np.ndarray, thresholds: Sequence[float], thumos: bool) -> list[dict[int, int]]:
+    """Each range in turn takes the free one of `others` that it overlaps most. For each threshold, who took which."""
+    taken: list[dict[int, int]] = [{} for _ in thresholds]
+    for start, iou in _blocks(ranges, others):
+        # NumPy's default sort decides between truths that tie, as it does in ActivityNet's own evaluator.
+        choices = np.argsort(-iou, kind="stable") if thumos else np.argsort(iou)[:, ::-1]
+        for own, threshold in zip(taken, thresholds):
+            counts = (iou > threshold if thumos else iou >= threshold).sum(axis=1)
+            for row in np.flatnonzero(counts).tolist():
+                if free := [column for column in choices[row, : counts[row]].tolist() if column not in own]:
+                    own[free[0]] = start + row
     return taken
 
 
@@ -37,17 +46,14 @@ def _verdicts(
     found: np.ndarray, truth: np.ndarray, ambiguous: np.ndarray, thresholds: Sequence[float], protocol: str
 ) -> np.ndarray:
     """`[threshold, detection]`, for detections by falling score: 1 for a hit, 0 for a false one, -1 if ignored."""
-    iou, verdicts = overlaps(found, truth), np.zeros((len(thresholds), len(found)), int)
+    verdicts = np.zeros((len(thresholds), len(found)), int)
     if protocol == "thumos":
-        verdicts[:, (overlaps(found, ambiguous) > 0).any(axis=1)] = -1
-        choices = np.argsort(-iou.T, kind="stable")
-        for own, threshold in zip(verdicts, thresholds):
-            own[list(_greedy(choices, threshold < iou.T))] = 1
+        verdicts[:, np.concatenate([iou.any(axis=1) for _, iou in _blocks(found, ambiguous)])] = -1
+        hits = [list(own) for own in _greedy(truth, found, thresholds, True)]
     else:
-        # NumPy's default sort decides between truths that tie, as it does in ActivityNet's own evaluator.
-        choices = np.argsort(iou)[:, ::-1]
-        for own, threshold in zip(verdicts, thresholds):
-            own[list(_greedy(choices, iou >= threshold).values())] = 1
+        hits = [list(own.values()) for own in _greedy(found, truth, thresholds, False)]
+    for own, places in zip(verdicts, hits):
+        own[places] = 1
     return verdicts
 
 

@@ -54,6 +54,8 @@ def score_detections(
     if unknown := [label for label in found.classes if label not in names]:
         require(names, f"{found.path}: none of its labels, such as '{unknown[0]}', is a class of {truth}")
         log.warning("%s: these are not classes of the truth, and are left out: %s", found.path, ", ".join(unknown[:9]))
+    if any(len(video.scores) < len(video.labels) for video in found.videos.values()):
+        log.warning("%s: has detections with no score, which are ranked in the file's order", found.path)
     for name in exclude:
         require(true.find(name) or found.find(name), f"{truth}: has no video {name} to leave out")
     cases = []
@@ -109,11 +111,14 @@ def score_segmentation(
     numbers: dict[str, int] = {}
 
     def numbered(names: Any) -> np.ndarray:
-        return np.array([numbers.setdefault(aliases.get(name, name), len(numbers)) for name in names])
+        known = {name: numbers.setdefault(aliases.get(name, name), len(numbers)) for name in dict.fromkeys(names)}
+        return np.fromiter(map(known.get, names), int)
 
-    pairs = []
+    pairs, numbers_for_names = [], False
     for true, path in paired.items():
-        ours, theirs = numbered(read_frame_labels(path)), numbered(read_frame_labels(true))
+        found, right = read_frame_labels(path), read_frame_labels(true)
+        numbers_for_names |= all(map(str.isdecimal, set(found))) and not all(map(str.isdecimal, set(right)))
+        ours, theirs = numbered(found), numbered(right)
         count = min(len(ours), len(theirs))
         if max(len(ours), len(theirs)) > 1.05 * count + 10:
             raise MismatchError(f"{path}: has {len(ours)} frames, but {true} has {len(theirs)}")
@@ -122,6 +127,10 @@ def score_segmentation(
         first = next(iter(paired.values()))
         clustered = first.suffix.lower() == ".json" and read_actions(first).method.endswith("finch")
         matching = "video" if clustered or not any(np.isin(*pair).any() for pair in pairs) else "none"
+        require(
+            matching == "video" or mapping or not numbers_for_names,
+            f"{first}: its numbers could be clusters or classes; give --matching video, or --matching none",
+        )
     require(matching in _SCOPES, f"matching must be one of {', '.join(_SCOPES)}")
     scope = {"video": {true: str(true) for true in paired}, "activity": labels.activities()}.get(matching, {})
 
@@ -130,7 +139,7 @@ def score_segmentation(
         for true, pair in zip(paired, pairs):
             groups.setdefault(scope.get(true), []).append(pair)
         pairs = [pair for group in groups.values() for pair in (group if matching == "none" else matched(group))]
-        return segmentation_metrics(pairs, numbered(map(class_key, background)).tolist())
+        return segmentation_metrics(pairs, numbered(list(map(class_key, background))).tolist())
 
     baseline = {} if matching == "none" else {"equal_split": scored(list(map(equal_split, pairs)))}
     about = {"matching": matching, "videos": len(pairs), "split": split}

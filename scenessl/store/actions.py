@@ -17,7 +17,23 @@ def ranges_of(items: list[dict[str, Any]], start: str, end: str, dtype: type) ->
 
 
 def actions_checksum(actions: Actions) -> str:
-    return digest(actions.segments.rows())
+    """Of the times, the frames, and the rest, so that it shows which a person has edited."""
+    spans = actions.segments
+    seconds, frames, scores = (
+        None if own is None else own.tolist() for own in (spans.seconds, spans.frames, spans.scores)
+    )
+    return "-".join(digest(part)[:8] for part in (seconds, frames, [spans.labels, scores]))
+
+
+def _reconciled(spans: Spans, source: Source, times_edited: bool, frames_edited: bool) -> Spans:
+    """Where a person changed only the times, or only the frames, the others follow."""
+    if spans.seconds is None or spans.frames is None or not source.rate:
+        return spans
+    frames = np.rint((spans.seconds - source.offset) * float(source.rate)).clip(0, MAX_TIME).astype(int)
+    apart = np.abs(frames - spans.frames) > 1
+    if frames_edited and not times_edited:
+        return replace(spans, seconds=np.where(apart, spans.frames / float(source.rate) + source.offset, spans.seconds))
+    return replace(spans, frames=np.where(apart & times_edited, frames, spans.frames))
 
 
 def actions_json(actions: Actions) -> dict[str, Any]:
@@ -39,6 +55,8 @@ def _starts(level: Spans) -> dict[str, np.ndarray | None]:
 
 def actions_from(value: dict[str, Any], source: Source) -> Actions:
     items = value["segments"]
+    if source.rate:  # a segment that was typed in needs only its times
+        items = [item if item.get("start") is None else {"start_frame": 0, "end_frame": 0} | item for item in items]
     labels = [item["label"] for item in items]
     scored = any("score" in item for item in items)
     segments = Spans(
@@ -64,6 +82,8 @@ def actions_from(value: dict[str, Any], source: Source) -> Actions:
     if not all(0 <= (own or 0) < MAX_TIME for own in (frames, duration)):
         raise ValueError("the video's length is out of range")
     actions = Actions(method, source, frames, duration, segments, levels, value.get("settings"))  # type: ignore[arg-type]
-    corrected = bool(value.get("corrected")) or value.get("checksum") != actions_checksum(actions)
+    held, now = [*str(value.get("checksum")).split("-"), ""], actions_checksum(actions).split("-")
+    segments = _reconciled(segments, source, held[0] != now[0], held[1] != now[1])
     starts = segments.frames if segments.seconds is None else segments.seconds
-    return replace(actions, segments=segments.take(np.argsort(starts[:, 0], kind="stable")), corrected=corrected)  # type: ignore[index]
+    order = np.argsort(starts[:, 0], kind="stable")  # type: ignore[index]
+    return replace(actions, segments=segments.take(order), corrected=bool(value.get("corrected")) or held[:3] != now)

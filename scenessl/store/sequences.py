@@ -10,6 +10,7 @@ import numpy as np
 from scenessl.core.arrays import LONE, array_shapes, read_arrays
 from scenessl.core.errors import InputError, SceneSSLError, reading, require
 from scenessl.core.features import Features, Space
+from scenessl.core.files import signature
 from scenessl.core.rows import Rows
 from scenessl.core.timeline import Timeline
 from scenessl.store.features import read_features
@@ -18,31 +19,31 @@ _I3D_WIDTHS = (1024, 2048)
 _BACKTAL = ("feat_spa", "feat_tem")
 
 
-def shared_width(paths: Sequence[Path]) -> int | None:
-    """The side that `.npy` matrices of different lengths have in common."""
+def oriented(rows: Rows, paths: Sequence[Path]) -> Rows:
+    """With the layout settled, if `.npy` matrices of different lengths have just one side in common."""
     shapes = set()
     for path in (path for path in paths[:: len(paths) // 64 + 1] if path.suffix.lower() == ".npy"):
         with suppress(SceneSSLError), reading(path, "features"):  # it is reported when its turn comes
             shapes.add(array_shapes(path)[LONE])
-    constant = [sides[0] for sides in zip(*shapes) if len(set(sides)) == 1]
-    return constant[0] if len(constant) == 1 and all(len(shape) == 2 for shape in shapes) else None
+    varies = [len(set(sides)) > 1 for sides in zip(*shapes)]
+    if rows.layout == "auto" and varies in ([True, False], [False, True]):
+        return replace(rows, layout="time-first" if varies[0] else "time-last")
+    return rows
 
 
 def _time_first(path: Path, shape: tuple[int, ...], rows: Rows, dim: int | None, count: int | None) -> bool:
+    if shape.count(dim or 0) == 1:
+        return shape[1] == dim
     if rows.layout != "auto":
         return rows.layout == "time-first"
-    if dim in shape:
-        return shape[1] == dim
     near = [count is not None and abs(side - count) <= 10 for side in shape]
     if near[0] != near[1]:
         return near[0]
-    if shape[0] in _I3D_WIDTHS:
-        require(
-            shape[1] % 64 or shape[0] == shape[1],
-            f"{path}: either side of {shape} could be time; give --layout time-first or time-last",
-        )
-        return shape[0] == shape[1]
-    return True
+    require(
+        shape[0] not in _I3D_WIDTHS or shape[1] % 64,
+        f"{path}: either side of {shape} could be time; give --layout time-first or time-last",
+    )
+    return shape[0] not in _I3D_WIDTHS
 
 
 def _read(path: Path, rows: Rows, dim: int | None, count: int | None) -> tuple[Features, dict[str, float]]:
@@ -60,8 +61,11 @@ def _read(path: Path, rows: Rows, dim: int | None, count: int | None) -> tuple[F
     else:
         features = read_features(path)
         matrix = features.vectors
-        placed = features.timeline.frames is not None or features.space.fingerprint
-        if placed or (suffix != ".npy" and rows.layout == "auto") or _time_first(path, matrix.shape, rows, dim, count):
+        if (
+            suffix == ".npz"
+            or (suffix != ".npy" and rows.layout == "auto")
+            or _time_first(path, matrix.shape, rows, dim, count)
+        ):
             return features, facts
         matrix = matrix.T
     return Features(Timeline(len(matrix)), np.ascontiguousarray(matrix, np.float32), Space(matrix.shape[1])), facts
@@ -72,6 +76,7 @@ def _placed(
 ) -> Timeline:
     fps = facts.get("fps") or rows.fps
     if own.frames is not None:
+        fps = fps or (own.frames[-1, 1] / length if (length := len(own) * (rows.stride or 0) or duration) else None)
         return Timeline.from_frames(own.frames, fps) if fps else own
     edges = np.arange(len(own) + 1)
     length = facts.get("duration") or (facts["frames"] / fps if fps and "frames" in facts else None)
@@ -114,11 +119,13 @@ def read_sequence(
         shortest = parts[int(np.argmin(lengths))][0]
         vectors = np.hstack([own.vectors[: min(lengths)] for own, _ in parts])
         features = Features(shortest.timeline, vectors, Space(vectors.shape[1]))
-    if features.timeline.seconds is not None:
+    if features.space.fingerprint:
         return features
+    timeline = features.timeline
     with reading(paths[0], "features"):
-        timeline = _placed(features.timeline, rows, facts, duration, stride)
-    source = replace(timeline.source, path=str(paths[0].absolute()))
+        timeline = _placed(timeline, rows, facts, duration, stride) if timeline.seconds is None else timeline
+    # The signature lets a result keep its name when its features are moved.
+    source = replace(timeline.source, path=str(paths[0].absolute()), signature=signature(paths[0]))
     return replace(features, timeline=replace(timeline, source=source))
 
 

@@ -90,7 +90,7 @@ def test_a_run_goes_on_and_refuses_other_features(tmp_path, untrimmed, cli, reci
     refused = cli(
         "actions", "locate", tmp_path / "other.npy", "--model", tmp_path / "run", "--output", tmp_path / "out"
     )
-    assert "other.npy: has 7-dimensional features" in refused.err
+    assert "other.npy: has 30-dimensional features" in refused.err
 
 
 def test_real_clicks_and_labels_without_times(tmp_path, untrimmed):
@@ -111,3 +111,10 @@ def test_real_clicks_and_labels_without_times(tmp_path, untrimmed):
 def test_a_wrong_stride_is_refused(tmp_path, untrimmed):
     with pytest.raises(scenessl.MismatchError, match="check the stride"):
         scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, rows=scenessl.Rows(fps=30), steps=1)
+
+
+def test_a_model_remembers_how_its_rows_lay_in_time(tmp_path, untrimmed):
+    rows, video = scenessl.Rows(0.25, 2), untrimmed / "validation" / "v_clip20.npy"
+    run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path / "run", rows=rows, steps=1).run
+    (outcome,) = scenessl.locate_actions(video, tmp_path / "out", run, rows=scenessl.Rows(fps=24))
+    assert scenessl.read_actions(outcome.output).duration == np.load(video).shape[1] / 4 + 0.875

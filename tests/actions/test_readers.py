@@ -8,7 +8,7 @@ from scenessl.batch.inputs import find_sequences
 from scenessl.datasets.clicks import Click, read_clicks
 from scenessl.datasets.detections import Detections
 from scenessl.datasets.frame_labels import read_frame_labels
-from scenessl.store.sequences import read_sequence, shared_width
+from scenessl.store.sequences import oriented, read_sequence
 
 NAME = "video_test_0000004"
 ACTION = {"label": "GolfSwing", "segment": [1.5, 3]}
@@ -56,6 +56,8 @@ def test_click_files(tmp_path, content, click):
         "SIL\nSIL\ntake_cup\n",
         "### Frame level recognition: ###\nSIL SIL take_cup",
         "1-2 SIL\n3-3 take_cup\n",
+        "0,2,SIL\n2,3,take_cup",
+        "SIL SIL take_cup",
         "1,2,SIL,0\n3,3,take_cup,4\n",
         "Frame;Label\r\n0;sil\r\n1;SIL\r\n2;Take cup\r\n",
     ],
@@ -77,7 +79,7 @@ def test_time_is_never_taken_to_be_the_longer_side(tmp_path):
     with pytest.raises(scenessl.InputError, match="either side"):
         shape(2048, 64)
     np.save(tmp_path / "b.npy", np.ones((2048, 70)))
-    assert shared_width(sorted(tmp_path.glob("*.npy"))) == 2048
+    assert oriented(scenessl.Rows(), sorted(tmp_path.glob("*.npy"))).layout == "time-last"
 
 
 def test_rows_are_placed_in_time_as_each_tool_means_them(tmp_path):
@@ -104,3 +106,48 @@ def test_a_data_sets_root_gives_the_features_the_orientation_and_k(tmp_path, cli
     cli("actions", "cluster", tmp_path, "--labels", tmp_path, "--output", tmp_path / "out")
     scores = cli("evaluate", "segmentation", tmp_path / "out", "--truth", tmp_path, "--json").json
     assert (scores["mof"], scores["matching"], scores["equal_split"]["mof"]) == (1, "video", 0.81)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "clip,start_frame,end_frame,label\na,1,2,x",
+        "name,start,duration,label\na,1,2,x",
+        "a,n/a,2,x\na,3,4,x",
+        "a,1,2,nan,x\na,3,4,1,x",
+    ],
+)
+def test_columns_are_not_guessed(tmp_path, content):
+    (tmp_path / "a.csv").write_text(content)
+    with pytest.raises(scenessl.InputError, match=r"a\.csv"):
+        Detections([tmp_path])
+
+
+def test_a_tables_test_videos_are_not_trained_on(tmp_path):
+    (tmp_path / "a.csv").write_text("video,start (s),end (s),label,subset\na.mpg,1,2,x,training\nb,1,2,x,testing")
+    assert {name: video.seconds for name, video in Detections([tmp_path]).for_training(["a", "b"], None).items()} == {
+        "a": [(1, 2)]
+    }
+
+
+def test_edited_times_or_frames_carry_over_to_the_other(tmp_path):
+    np.savez(tmp_path / "a.npz", features=np.repeat(np.eye(2), 50, axis=0), fps=10)
+    (outcome,) = scenessl.cluster_actions(tmp_path / "a.npz", tmp_path / "out", 2)
+    value = json.loads(outcome.output.read_text())
+    first, second = value["segments"]
+    for edited in (first | {"end": 3.0}, first | {"end_frame": 30}, {"start": 0, "end": 3, "label": 0}):
+        outcome.output.write_text(json.dumps(value | {"segments": [edited, second]}))
+        assert scenessl.read_actions(outcome.output).segments.rows() == [first | {"end": 3, "end_frame": 30}, second]
+
+
+def test_numbers_are_not_taken_for_classes_unasked(tmp_path):
+    (tmp_path / "groundTruth").mkdir()
+    for name, text in {"groundTruth/a": "run\neat\n", "mapping.txt": "0 run\n1 eat\n", "a.txt": "1.0\n0.0\n"}.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(scenessl.InputError, match="clusters or classes"):
+        scenessl.evaluate("segmentation", tmp_path / "a.txt", tmp_path)
+    scores = [
+        scenessl.evaluate("segmentation", tmp_path / "a.txt", tmp_path, matching=own)["mof"]
+        for own in ("none", "video")
+    ]
+    assert scores == [0, 1]
