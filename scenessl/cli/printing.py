@@ -9,6 +9,7 @@ from typing import Any
 
 from scenessl.api.trainers import Trained
 from scenessl.core.hits import Hit
+from scenessl.core.machine import launch
 from scenessl.core.outcomes import Outcome
 
 
@@ -64,4 +65,6 @@ def show(value: Any, as_json: bool) -> None:
 def _outcomes(outcomes: list[Outcome]) -> None:
     _table((outcome.status, outcome.output or outcome.name, outcome.message) for outcome in outcomes)
     if len(outcomes) > 1:
-        print(", ".join(f"{count} {status}" for status, count in Counter(each.status for each in outcomes).items()))
+        rank, world = launch()
+        counts = Counter(outcome.status for outcome in outcomes)
+        print(f"process {rank + 1} of {world}: " * (world > 1) + ", ".join(f"{counts[own]} {own}" for own in counts))

@@ -1,5 +1,6 @@
 """Errors that a user can act on. Each message is one line that names the file and the cause."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,6 +57,8 @@ def reading(path: object, kind: str, disk: bool = False) -> Iterator[None]:
     except SceneSSLError:
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            raise InputError(f"{path}: its output cannot be written: {describe(error)}") from error
         if disk and isinstance(error, OSError) and error.filename and Path(error.filename).name != Path(str(path)).name:
             raise InputError(describe(error)) from error
         raise InputError(f"{path}: cannot be read as {kind}: {first_line(error)}") from error

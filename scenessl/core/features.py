@@ -26,7 +26,7 @@ class Space:
 
     def check(self, other: "Space", ours: object, theirs: object) -> None:
         if (self.dim, self.fingerprint) != (other.dim, other.fingerprint):
-            raise MismatchError(f"{theirs}: has {other}, but {ours} goes with {self}")
+            raise MismatchError(f"{theirs}: has {other}, but {ours} goes with {self}; use one encoder for both")
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,7 @@ def atomic(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
-        if error.filename in (None, str(temporary)):
+        if str(error.filename or temporary).endswith(temporary.name):
             error.filename = str(path)
         raise
     finally:
@@ -47,6 +47,15 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as temporary:
         temporary.write_bytes(text.encode("utf-8", "replace"))
+
+
+def append_text(path: Path, text: str) -> None:
+    try:
+        with path.open("a") as file:
+            file.write(text)
+    except OSError as error:
+        error.filename = str(path)
+        raise
 
 
 def json_text(value: object) -> str:

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from scenessl.core.errors import require
-from scenessl.core.files import write_text
+from scenessl.core.files import append_text, write_text
 
 
 def _entry(content: bytes) -> str:
@@ -23,8 +23,7 @@ class Ledger:
         """To be called before the file is moved into place, so that a kill leaves none of ours unlisted."""
         if entry not in self._entries:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("a") as file:
-                file.write(f"\n{entry}\n")  # a line that a full disk cut short must not swallow this one
+            append_text(self._path, f"\n{entry}\n")  # in case a full disk cut the last line short
             self._entries.add(entry)
 
     def write(self, path: Path, text: str) -> None:

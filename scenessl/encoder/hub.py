@@ -21,6 +21,8 @@ def load_part(name: str, part: str, **options: Any) -> Any:
         logs.disable_progress_bar()
     try:
         return getattr(transformers, part).from_pretrained(name, trust_remote_code=False, **options)
+    except ImportError as error:
+        raise InputError(f"{name}: needs a package: {first_line(error).partition('. ')[0]}") from error
     except Exception as error:
         raise InputError(
             f"{name}: cannot be loaded ({first_line(error)[:160]}). Without a network, name its folder"

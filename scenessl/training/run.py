@@ -11,7 +11,7 @@ import yaml
 
 from scenessl.compute.weights import load_strictly, read_weights, write_weights
 from scenessl.core.errors import MismatchError, require
-from scenessl.core.files import PathLike, digest, write_json, write_text
+from scenessl.core.files import PathLike, append_text, digest, write_json, write_text
 from scenessl.core.machine import launch
 from scenessl.core.recipes import read_yaml
 from scenessl.training.config import FREE_ON_RESUME, TrainingConfig
@@ -104,5 +104,4 @@ class Run:
             write_json(self.folder / "summary.json", summary)
 
     def record(self, figures: dict[str, Any]) -> None:
-        with self.log.open("a") as file:
-            file.write(json.dumps(figures) + "\n")
+        append_text(self.log, json.dumps(figures) + "\n")

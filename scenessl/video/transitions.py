@@ -64,7 +64,7 @@ class _Run:
         self.contrast = np.abs(centred, out=centred).mean(axis=2).sum(axis=1)
         # steps[t] is how much frame t differs from frame t - 1, with no allowance for motion.
         change = cv2.absdiff(half[1:].reshape(count - 1, -1), half[:-1].reshape(count - 1, -1)).mean(axis=1) * 3
-        self.steps = np.append(0, change / (self.contrast[1:] + self.contrast[:-1] + 2 * _NOISE))
+        self.steps = np.append(np.zeros(1), change / (self.contrast[1:] + self.contrast[:-1] + 2 * _NOISE))
         # Fine detail: motion soon decorrelates it, and a dissolve halves its energy.
         luma = self.yuv[:, 0].reshape(-1, width)
         across = cv2.subtract(luma[:, 1:], luma[:, :-1], dtype=cv2.CV_32F).reshape(count, height, -1)[:, ::2]
