@@ -42,7 +42,7 @@ ROWS = [
     ("ingest, MovieNet", "ingest movienet", "movies", "limit: reading", "movienet/240P"),
     ("embed", "embed store", "features", "limit: the network", f"{DINO} features/film.npz 3"),
     ("embed, windows", "embed clip.mp4 --stride 0.25", "windows", "limit: the network", f"{DINO} windows/clip.npz 1"),
-    ("segment", "segment film.mp4", "segmented", "PySceneDetect with images", ""),
+    ("segment", "segment film.mp4", "segmented", "limit: the network", f"{DINO} features/film.npz 3"),
     ("segment, features", "segment one/features", "divided", "limit: reading", "one/features"),
     ("export", "export scenes --formats csv chapters vtt edl otio html", "exports", "limit: reading", "scenes"),
     ("shots, clips", "shots clip.mp4 --formats clips", "cut", "limit: x264", "clip.mp4"),

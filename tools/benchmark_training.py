@@ -43,7 +43,7 @@ from scenessl.encoder.network import build_encoder
 from scenessl.pretraining.clips import Clips
 from scenessl.pretraining.task import Pretraining
 from scenessl.store.frames import FrameStore, write_shard
-from scenessl.training.loop import Trainer
+from scenessl.training.trainer import Trainer
 
 DEVICE = default_device()
 REPEATS = 30 if DEVICE.type == "cuda" else 3

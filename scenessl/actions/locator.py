@@ -34,6 +34,8 @@ class Card:
 
 class Locator(nn.Module):
     method: ClassVar[str]
+    precision = "auto"
+    """For locating, where the method has enough arithmetic for that to matter."""
     mean: Tensor
     spread: Tensor
 

@@ -5,6 +5,7 @@ Its networks read rows sampled from a video's features, where the paper's are C3
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from scenessl.actions.config import ActionsConfig, ScnnConfig
 from scenessl.actions.corpus import BACKGROUND, Corpus
 from scenessl.actions.locator import Card, Locator
 from scenessl.actions.proposals import detections, edges_of
+from scenessl.compute.hardware import autocast, compute_dtype
 from scenessl.core.errors import require
 from scenessl.core.features import Features
 from scenessl.core.spans import Spans, overlaps
@@ -75,10 +77,27 @@ class _Network(nn.Module):
         return self.window(self.rows(samples).mT).float()
 
     def chances(self, vectors: Tensor, rows: np.ndarray) -> np.ndarray:
-        """Each row of the video passes the first layer once, however many windows hold it."""
-        narrow = self.rows(vectors)
-        parts = [self.window(narrow[part].mT) for part in torch.from_numpy(rows).split(512)]
-        return torch.cat(parts).softmax(dim=1).cpu().numpy()
+        """What `forward` gives for windows of a video's rows, though each row meets the first two layers only once."""
+        layers: list[Any] = [layer for layer in self.window if isinstance(layer, nn.Conv1d | nn.Linear)]
+        first, second, dense, last = layers
+        # The first convolution is then a sum of three entries of a table, whose last row stands for the padding.
+        table = torch.einsum("ti,oik->tko", self.rows(vectors), first.weight).float()
+        table = functional.pad(table, (0, 0, 0, 0, 0, 1))
+        table[:, 1] += first.bias
+        taps = 3 * functional.pad(torch.from_numpy(rows), (1, 1), value=len(vectors)).unfold(1, 3, 1) + torch.arange(3)
+
+        def pooled(values: Tensor) -> Tensor:
+            return torch.maximum(values[:, :-1:2], values[:, 1::2]).relu_()
+
+        parts = []
+        for part in taps.to(table.device).split(256):
+            values = functional.embedding_bag(part.flatten(0, 1), table.flatten(0, 1), mode="sum")
+            values = pooled(values.unflatten(0, part.shape[:2]))
+            # As an image one line high, it is convolved with its channels last and needs no copy.
+            values = functional.conv2d(values.mT[:, :, None], second.weight[:, :, None], second.bias, padding=(0, 1))
+            parts.append(dense(pooled(values[:, :, 0].mT).mT.flatten(1)).relu_())
+        with torch.autocast(table.device.type, enabled=False):  # 16-bit scores would tie
+            return last(torch.cat(parts).float()).softmax(dim=1).cpu().numpy()
 
 
 class Scnn(Locator):
@@ -96,10 +115,11 @@ class Scnn(Locator):
         vectors = self.standard(torch.from_numpy(features.vectors))
         windows, scales = sliding_windows(edges, self.card.sizes["lengths"], config.step)
         rows = sampled_rows(edges, windows, config)
-        if self.proposal:
-            kept = self.proposal.chances(vectors, rows)[:, 0] >= config.proposal_threshold
-            windows, scales, rows = windows[kept], scales[kept], rows[kept]
-        chances = self.localisation.chances(vectors, rows)
+        with autocast(vectors.device, compute_dtype(vectors.device, self.precision)):
+            if self.proposal:
+                kept = self.proposal.chances(vectors, rows)[:, 0] >= config.proposal_threshold
+                windows, scales, rows = windows[kept], scales[kept], rows[kept]
+            chances = self.localisation.chances(vectors, rows) if len(rows) else np.zeros((0, len(self.card.classes)))
         best, found = chances.argmax(axis=1), []
         for number, (label, prior) in enumerate(zip(self.card.classes, self.card.sizes["priors"])):
             own = best == number

@@ -19,6 +19,7 @@ from scenessl.compute.weights import load_strictly, read_weights
 from scenessl.core.errors import InputError, MismatchError, reading, require
 from scenessl.core.features import Features, Space
 from scenessl.core.files import PathLike, digest, existing, signature
+from scenessl.core.machine import keep_freed_memory
 from scenessl.core.progress import counted, log, progress
 from scenessl.core.rows import Rows, Windowing
 from scenessl.datasets.clicks import Click, read_clicks
@@ -112,7 +113,7 @@ def train_locator(
     return run.folder, summary
 
 
-def load_locator(path: PathLike) -> Locator:
+def load_locator(path: PathLike, precision: str = "auto") -> Locator:
     tensors, about = read_weights(existing(path), "locator")
     if about["method"] not in _METHODS:
         raise InputError(f"{path}: needs the method {about['method']}, which this version of scenessl lacks")
@@ -123,4 +124,6 @@ def load_locator(path: PathLike) -> Locator:
         with torch.random.fork_rng(devices=[]):
             model = _METHODS[about["method"]][0](settings(**about["config"]), Card(**card | parts))
     load_strictly(model, tensors, path)
+    model.precision = precision
+    keep_freed_memory()
     return model.to(default_device()).eval()

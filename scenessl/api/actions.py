@@ -151,7 +151,7 @@ def locate_actions(
     if model:
         from scenessl.actions.trained import load_locator
 
-        locator = load_locator(model)
+        locator = load_locator(model, precision)
         models = Models(encoder or locator.card.space.encoder, precision, rows=rows_for(locator, rows))
         return Locate(Common(*shared, models, rows, min_score), locator, model, durations).run(found)
     config = resolve(T3alConfig, "locate", config, settings)

@@ -10,7 +10,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import save
 
-from scenessl.core.errors import MismatchError, check_format, reading, require
+from scenessl.core.errors import InputError, MismatchError, check_format, first_line, reading, require
 from scenessl.core.files import atomic
 
 FORMAT = 1
@@ -33,9 +33,12 @@ def write_weights(path: Path, kind: str, tensors: Tensors, card: Mapping[str, An
     tensors = _plain(tensors)
     # One key, since safetensors writes several in no fixed order and equal weights should give equal files.
     about = {"format": FORMAT, "kind": kind, "card": card, "fingerprint": fingerprint(tensors, card)}
-    with atomic(path) as temporary:
-        # save_file would make a private temporary file of its own, which a kill leaves behind.
-        temporary.write_bytes(save(tensors, {"scenessl": json.dumps(about)}))
+    try:
+        with atomic(path) as temporary:
+            # save_file would make a private temporary file of its own, which a kill leaves behind.
+            temporary.write_bytes(save(tensors, {"scenessl": json.dumps(about)}))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {first_line(error)}") from error
 
 
 def read_weights(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:

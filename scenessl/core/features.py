@@ -41,8 +41,8 @@ class Features:
     def __post_init__(self) -> None:
         if self.vectors.shape != (len(self.timeline), self.space.dim) or not self.space.dim:
             raise ValueError(f"the features have shape {self.vectors.shape} for {len(self.timeline)} shots")
-        if not (finite := np.isfinite(self.vectors.min(axis=1)) & np.isfinite(self.vectors.max(axis=1))).all():
-            raise ValueError(f"the features of shot {finite.argmin()} hold NaN or infinity")
+        if not (finite := np.isfinite(self.vectors)).all():
+            raise ValueError(f"the features of shot {finite.argmin() // self.space.dim} hold NaN or infinity")
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:

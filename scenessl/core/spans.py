@@ -22,6 +22,16 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return shared / (np.diff(first) + np.diff(second).T - shared).clip(1e-12)
 
 
+def touching(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the pairs of closed ranges that meet. It is quick if `second` is in order."""
+    low = np.maximum.accumulate(second[:, 1]).searchsorted(first[:, 0])
+    counts = (np.minimum.accumulate(second[::-1, 0])[::-1].searchsorted(first[:, 1], "right") - low).clip(0)
+    rows = np.repeat(np.arange(len(first)), counts)
+    columns = np.arange(len(rows)) + (low - counts.cumsum() + counts)[rows]
+    meet = (first[rows, 0] <= second[columns, 1]) & (first[rows, 1] >= second[columns, 0])
+    return rows[meet], columns[meet]
+
+
 @dataclass(frozen=True, eq=False)
 class Spans:
     labels: list[Any]

@@ -55,12 +55,21 @@ class Table:
         return matrix
 
 
-def read_lines(path: Path) -> list[tuple[int, str]]:
-    """Numbered, without the blank ones and the comments."""
+def read_text(path: Path) -> str:
     with reading(path, "UTF-8 text"):
-        text = within_limit(path).read_text(encoding="utf-8-sig")
-    lines = [(place, line.strip(" ")) for place, line in enumerate(text.splitlines(), 1)]
-    lines = [(place, line) for place, line in lines if line.strip(',; \t"') and not line.startswith("# ")]
+        return within_limit(path).read_text(encoding="utf-8-sig")
+
+
+def has_content(line: str) -> bool:
+    """Neither blank nor a comment."""
+    return bool(line.strip(',; \t"')) and not line.lstrip(" ").startswith("# ")
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """Numbered, and only those with content."""
+    lines = [
+        (place, line.strip(" ")) for place, line in enumerate(read_text(path).splitlines(), 1) if has_content(line)
+    ]
     require(lines, f"{path}: is empty")
     return lines
 

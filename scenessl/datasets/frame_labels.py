@@ -2,15 +2,19 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Callable
+from functools import cache
+from itertools import groupby, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from scenessl.core.arrays import LONE, read_arrays
 from scenessl.core.errors import InputError, reading, require
 from scenessl.core.files import PathLike, existing, visible
-from scenessl.core.tables import header_words, number, read_lines, split_cells
+from scenessl.core.spans import runs
+from scenessl.core.tables import has_content, header_words, number, read_lines, read_text, split_cells
 from scenessl.datasets.records import class_key, video_key
 from scenessl.store.results import read_actions
 
@@ -31,36 +35,50 @@ def _spread(path: Path, ranges: list[tuple[int, int]], labels: list[str], end: i
 
 
 def _read_text(path: Path) -> np.ndarray:
-    lines = read_lines(path)
+    # Thousands of lines in a row are the same, and each such run is parsed once.
+    lines, repeats, reached = [], [], 1
+    for line, run in groupby(read_text(path).splitlines()):
+        reached += (count := len(list(run)))
+        if has_content(line):
+            lines.append((reached - count, line.strip(" ")))
+            repeats.append(count)
+    require(lines, f"{path}: is empty")
     if lines[0][1].startswith("###"):  # MS-TCN's predictions
-        return np.array(" ".join(line for _, line in lines[1:]).split(), object)
+        return np.array(
+            " ".join(f"{line} " * count for (_, line), count in zip(lines[1:], repeats[1:])).split(), object
+        )
     rows, separator = split_cells(path, lines)
     rows = [[cell for cell in cells if cell] for cells in rows]
     ranged = [re.fullmatch(r"(\d+)[-\t](\d+)\t([^\t]+)(.*)", "\t".join(cells)) for cells in rows]
     if ranged[-1]:  # counted from 1 unless they begin at 0, and inclusive unless each ends where the next starts
         first = next(place for place, found in enumerate(ranged) if found)
-        for (line, _), found in zip(lines[first:], ranged[first:]):
-            require(found, f"{path}, line {line}: expected a first frame, a last frame and a label")
+        for (place, _), found in zip(lines[first:], ranged[first:]):
+            require(found, f"{path}, line {place}: expected a first frame, a last frame and a label")
         segments = [found for found in ranged if found]
         labels = [found[3] + found[4] * (separator is None) for found in segments]
         ranges = [(int(found[1]), int(found[2])) for found in segments]
         base, half_open = ranges[0][0] > 0, len(ranges) > 1 and all(a[1] == b[0] for a, b in pairwise(ranges))
         return _spread(path, [(first - base, last - base + (not half_open)) for first, last in ranges], labels)
-    if len(rows) == 1:
+    if repeats == [1]:
         return np.array(rows[0], object)
     header = next((place for place, cells in enumerate(rows[:3]) if header_words(cells[-1:]) in _HEADERS), None)
-    if header is not None and rows.count(rows[header]) == 1:
+    if header is not None and rows.count(rows[header]) == repeats[header] == 1:
         rows = rows[header + 1 :]
-    elif len(rows) > 2 and len(rows[0]) > 1 and max(map(len, rows[1:])) == 1:  # a title
+    elif sum(repeats) > 2 and repeats[0] == 1 and len(rows[0]) > 1 and max(map(len, rows[1:])) == 1:  # a title
         rows = rows[1:]
     numbered = len(rows) > 1 and all(len(cells) > 1 and cells[0].isdigit() for cells in rows)
-    return np.array([" ".join(cells[numbered:]) for cells in rows], object)
+    return np.array([" ".join(cells[numbered:]) for cells in rows], object).repeat(repeats[len(repeats) - len(rows) :])
 
 
 def _whole(label: object) -> object:
     """NumPy saves the label 1 as 1.000e+00."""
     value = number(str(label))
     return int(value) if value is not None and value.is_integer() else label
+
+
+def relabelled(labels: np.ndarray, new: Callable[[Any], object], dtype: type) -> np.ndarray:
+    starts, ends = runs(labels).T
+    return np.array(list(map(cache(new), labels[starts].tolist())), dtype).repeat(ends - starts)
 
 
 def read_frame_labels(path: Path) -> np.ndarray:
@@ -79,8 +97,7 @@ def read_frame_labels(path: Path) -> np.ndarray:
         else:
             labels = _read_text(path)
         require(len(labels), f"{path}: has no labels")
-        keys = {label: class_key(_whole(label)) for label in set(labels.tolist())}
-        return np.array([keys[label] for label in labels.tolist()], object)
+        return relabelled(labels, lambda label: class_key(_whole(label)), object)
 
 
 def read_mapping(path: PathLike) -> dict[str, str]:

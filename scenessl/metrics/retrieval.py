@@ -1,6 +1,7 @@
 """Same-scene retrieval: how well a shot's nearest neighbours in its own film share its scene."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,21 +13,30 @@ PROTOCOL = (
 )
 
 
+def _ranks_of_mates(points: np.ndarray, scenes: np.ndarray) -> Iterator[np.ndarray]:
+    """For each shot, the rising ranks of its scene's other shots among its neighbours. Ties go to the earlier shot."""
+    for first in range(0, len(points), 256):
+        for shot, costs in enumerate(-points[first : first + 256] @ points.T, first):
+            costs[shot] = np.inf
+            mates = np.flatnonzero(scenes == scenes[shot])
+            # Sorting the values is ten times as fast as sorting their places, which only ties call for.
+            ordered = np.sort(costs)
+            ranks = ordered.searchsorted(costs[mates], "right")
+            for tied in np.flatnonzero(ranks - ordered.searchsorted(costs[mates]) > 1).tolist():
+                ranks[tied] -= np.count_nonzero(costs[mates[tied] + 1 :] == costs[mates[tied]])
+            yield np.sort(ranks)[:-1]
+
+
 def retrieval_metrics(
     films: Iterable[tuple[np.ndarray, np.ndarray]], depths: Sequence[int] = (1, 5, 10)
 ) -> dict[str, float | None]:
     """Takes each film's `[unit, dim]` vectors and the scene number of each unit."""
-    values: dict[str, list[np.ndarray]] = {name: [] for name in [*(f"precision_at_{k}" for k in depths), "map"]}
+    values: dict[str, list[Any]] = {name: [] for name in [*(f"precision_at_{k}" for k in depths), "map"]}
     for vectors, scenes in films:
         points = unit_length(vectors)
-        for rows in np.array_split(np.arange(len(points)), len(points) // 512 + 1):
-            cosines = points[rows] @ points.T
-            cosines[np.arange(len(rows)), rows] = -np.inf
-            hits = scenes[np.argsort(-cosines, axis=1, kind="stable")[:, :-1]] == scenes[rows, None]
-            mates = hits.sum(axis=1)
-            for k in depths:
-                values[f"precision_at_{k}"].append(hits[mates >= k, :k].sum(axis=1) / k)
-            precisions = hits.cumsum(axis=1) / np.arange(1, len(points))
-            values["map"].append((precisions * hits).sum(axis=1)[mates > 0] / mates[mates > 0])
-    pooled = {name: np.concatenate(parts) for name, parts in values.items()}
-    return {name: float(scores.mean()) if len(scores) else None for name, scores in pooled.items()}
+        for ranks in _ranks_of_mates(points, scenes):
+            for k in (k for k in depths if k <= len(ranks)):
+                values[f"precision_at_{k}"].append(ranks.searchsorted(k, "right") / k)
+            if len(ranks):
+                values["map"].append((np.arange(1, len(ranks) + 1) / ranks).mean())
+    return {name: float(np.mean(scores)) if scores else None for name, scores in values.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
+from scenessl.core.spans import touching
 from scenessl.metrics.counts import rates
 
 PROTOCOLS = {
@@ -68,9 +69,10 @@ def mean_f1(cases: Sequence[Case]) -> float:
 
 
 def _recall_at_3s(case: Case, frames: np.ndarray) -> float | None:
-    true, found = np.flatnonzero(case.labels == BOUNDARY)[:, None], np.flatnonzero(case.predicted)
-    near = (np.abs(true - found) <= 5) & (np.abs(frames[true, 1] - frames[found, 1]) < 72)
-    return float(near.any(axis=1).mean()) if len(true) else None
+    true, found = np.flatnonzero(case.labels == BOUNDARY), np.flatnonzero(case.predicted)
+    rows, columns = touching(true[:, None] + [-5, 5], found[:, None] + [0, 0])
+    near = np.abs(frames[true[rows], 1] - frames[found[columns], 1]) < 72
+    return len(np.unique(rows[near])) / len(true) if len(true) else None
 
 
 def _mean_iou(case: Case, shots: np.ndarray, tail: bool = True) -> float:
@@ -83,10 +85,13 @@ def _mean_iou(case: Case, shots: np.ndarray, tail: bool = True) -> float:
     true, found = scenes(case.labels == BOUNDARY), scenes(case.predicted)
     if not len(true) or not len(found):
         return 0.0
-    shared = np.minimum(true[:, 1:], found[:, 1]) - np.maximum(true[:, :1], found[:, 0])
-    spanned = np.maximum(true[:, 1:], found[:, 1]) - np.minimum(true[:, :1], found[:, 0])
-    iou = shared.clip(0) / spanned.clip(1)
-    return float(iou.max(axis=1).mean() + iou.max(axis=0).mean()) / 2
+    rows, columns = touching(true, found)
+    edges = np.sort(np.hstack([true[rows], found[columns]]))
+    iou = (edges[:, 2] - edges[:, 1]) / (edges[:, 3] - edges[:, 0]).clip(1)
+    best = np.zeros(len(true)), np.zeros(len(found))
+    for own, places in zip(best, (rows, columns)):
+        np.maximum.at(own, places, iou)
+    return float(best[0].mean() + best[1].mean()) / 2
 
 
 def scene_metrics(cases: Sequence[Case]) -> dict[str, float | None]:

@@ -72,9 +72,9 @@ def _hits(found: tuple[np.ndarray, np.ndarray], true: tuple[np.ndarray, np.ndarr
 
 
 def _frame_scores(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
-    labels, both = np.unique([found, true], return_inverse=True)
-    found, true = both.reshape(2, -1)
-    shared, ours, theirs = (np.bincount(own, minlength=len(labels)) for own in (true[found == true], found, true))
+    low, high = min(found.min(), 0), max(found.max(), true.max())
+    counts = np.array([np.bincount(own - low, minlength=high - low + 1) for own in (true[found == true], found, true)])
+    shared, ours, theirs = counts[:, counts.any(axis=0)]
     iou = (shared / (ours + theirs - shared)).sum()
     return {
         "mof": shared.sum() / len(true),

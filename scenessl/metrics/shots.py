@@ -4,10 +4,13 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
+from scenessl.core.spans import touching
+
 
 def count_matches(found: np.ndarray, truth: np.ndarray, tolerance: int) -> int:
     """The most one-to-one pairs of `[n, 2]` transitions that come within `tolerance` frames of each other."""
     if not len(found) or not len(truth):
         return 0
-    near = (found[:, :1] <= truth[:, 1] + tolerance) & (found[:, 1:] >= truth[:, 0] - tolerance)
-    return int((maximum_bipartite_matching(csr_array(near)) >= 0).sum())
+    pairs = touching(found, truth + np.array([-tolerance, tolerance]))
+    near = csr_array((np.ones(len(pairs[0]), bool), pairs), (len(found), len(truth)))
+    return int((maximum_bipartite_matching(near) >= 0).sum())

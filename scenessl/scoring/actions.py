@@ -11,7 +11,7 @@ from scenessl.core.errors import InputError, MismatchError, require
 from scenessl.core.files import PathLike, existing
 from scenessl.core.progress import counted, log
 from scenessl.datasets.detections import Detections, Video, split_name
-from scenessl.datasets.frame_labels import FrameLabels, label_files, read_frame_labels, read_mapping
+from scenessl.datasets.frame_labels import FrameLabels, label_files, read_frame_labels, read_mapping, relabelled
 from scenessl.datasets.records import class_key, video_key
 from scenessl.metrics import detections
 from scenessl.store.results import read_actions
@@ -110,15 +110,14 @@ def score_segmentation(
     aliases = read_mapping(mapping) if mapping else labels.mapping()
     numbers: dict[str, int] = {}
 
-    def numbered(names: Any) -> np.ndarray:
-        known = {name: numbers.setdefault(aliases.get(name, name), len(numbers)) for name in dict.fromkeys(names)}
-        return np.fromiter(map(known.get, names), int)
+    def number(name: str) -> int:
+        return numbers.setdefault(aliases.get(name, name), len(numbers))
 
     pairs, numbers_for_names = [], False
     for true, path in paired.items():
         found, right = read_frame_labels(path), read_frame_labels(true)
         numbers_for_names |= all(map(str.isdecimal, set(found))) and not all(map(str.isdecimal, set(right)))
-        ours, theirs = numbered(found), numbered(right)
+        ours, theirs = relabelled(found, number, int), relabelled(right, number, int)
         count = min(len(ours), len(theirs))
         if max(len(ours), len(theirs)) > 1.05 * count + 10:
             raise MismatchError(f"{path}: has {len(ours)} frames, but {true} has {len(theirs)}")
@@ -139,7 +138,7 @@ def score_segmentation(
         for true, pair in zip(paired, pairs):
             groups.setdefault(scope.get(true), []).append(pair)
         pairs = [pair for group in groups.values() for pair in (group if matching == "none" else matched(group))]
-        return segmentation_metrics(pairs, numbered(list(map(class_key, background))).tolist())
+        return segmentation_metrics(pairs, [number(class_key(name)) for name in background])
 
     baseline = {} if matching == "none" else {"equal_split": scored(list(map(equal_split, pairs)))}
     about = {"matching": matching, "videos": len(pairs), "split": split}

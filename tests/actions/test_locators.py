@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import scenessl
 from scenessl.actions.backtal import affinity_loss, mix_taps, separation_loss
+from scenessl.actions.config import ScnnConfig
 from scenessl.actions.proposals import contrast, resampled, suppress
-from scenessl.actions.scnn import length_prior, overlap_loss, sliding_windows
+from scenessl.actions.scnn import _Network, length_prior, overlap_loss, sliding_windows
 from scenessl.actions.trained import simulated_clicks
 
 SMALL = {"backtal.width": 32, "scnn.width": 16, "optimizer.rate": 0.01}
@@ -41,6 +42,15 @@ def test_the_localisation_loss_is_least_at_the_overlap_to_half_the_power():
     totals = torch.stack([overlap_loss(own[None], action, overlap, 0.25) - own[0] for own in logits])
     assert chances[totals.argmin()] == pytest.approx(0.55**0.125, abs=2e-3)
     assert overlap_loss(logits[:1], torch.tensor([1]), overlap, 0.25) == 0
+
+
+@pytest.mark.parametrize("samples", [4, 7, 16])
+def test_locating_shares_work_between_windows_and_changes_nothing(samples):
+    torch.manual_seed(0)
+    network, vectors = _Network(5, ScnnConfig(samples=samples, width=8), 3).eval(), 9 * torch.randn(20, 5)
+    rows = np.random.default_rng(0).integers(20, size=(300, samples))
+    with torch.no_grad():
+        assert np.allclose(network.chances(vectors, rows), network(vectors[rows]).softmax(dim=1), atol=1e-6)
 
 
 def test_windows_prior_contrast_and_resampling_by_hand():

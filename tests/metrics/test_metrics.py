@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenessl.core.labels import UNKNOWN
+from scenessl.core.spans import touching
 from scenessl.metrics.retrieval import retrieval_metrics
 from scenessl.metrics.scenes import Case, best_threshold, scene_metrics
 from scenessl.metrics.shots import count_matches
@@ -123,3 +124,23 @@ def test_retrieval_metrics(scenes, seed):
     }
     vectors = np.column_stack([np.cos(angles), np.sin(angles)]) * (1 + angles[:, None])
     assert retrieval_metrics([(vectors, np.array(scenes))], [2]) == pytest.approx(expected)
+
+
+@given(st.integers(0, 999))
+def test_touching_ranges_are_those_of_brute_force(seed):
+    first, second = np.sort(np.random.default_rng(seed).integers(30, size=(2, 8, 2)))
+    wanted = np.nonzero((first[:, :1] <= second[:, 1]) & (first[:, 1:] >= second[:, 0]))
+    assert np.array_equal(touching(first, second), wanted)
+
+
+@given(st.integers(0, 999))
+def test_retrieval_with_ties_is_that_of_a_stable_sort(seed):
+    random = np.random.default_rng(seed)
+    vectors, scenes = np.eye(4)[random.integers(4, size=30)], np.arange(30) // 6
+    precisions = []
+    for shot in range(30):
+        hits = np.array(
+            [scenes[own] == scenes[shot] for own in np.argsort(-vectors @ vectors[shot], kind="stable") if own != shot]
+        )
+        precisions.append((hits.cumsum() / np.arange(1, 30))[hits].mean())
+    assert retrieval_metrics([(vectors, scenes)])["map"] == pytest.approx(np.mean(precisions))

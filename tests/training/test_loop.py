@@ -11,9 +11,10 @@ import scenessl
 from scenessl.compute.weights import read_weights
 from scenessl.pretraining.monitor import verdict
 from scenessl.training.config import OptimizerConfig, TrainingConfig
-from scenessl.training.loop import Plan, fit, learning_rate
+from scenessl.training.loop import fit
 from scenessl.training.run import Run
 from scenessl.training.task import Batches, Task
+from scenessl.training.trainer import Plan, learning_rate
 
 
 class Line(Task):
