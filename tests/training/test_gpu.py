@@ -50,3 +50,11 @@ def test_features_match_the_processors(tmp_path, movienet, encoder, monkeypatch)
     on_gpu = features("gpu", "auto")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert np.vecdot(on_gpu, features("cpu", "fp32")).mean() > 0.995
+
+
+@pytest.mark.parametrize("recipe", ["backtal", "scnn"])
+def test_locators_train_and_find_planted_actions(tmp_path, untrimmed, recipe):
+    labels = untrimmed / "labels.json"
+    run = scenessl.train_actions(untrimmed, labels, tmp_path / "run", config=recipe, steps=200).run
+    scenessl.locate_actions(untrimmed / "validation", tmp_path / "found", run)
+    assert scenessl.evaluate("detections", tmp_path / "found", labels)["map"] > 0.5
