@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from scenessl.actions.neighbours import first_neighbours, unit_rows, unlikeness
 
 _MOST_ACTIONS = 25
+_FEW = 64
 _SHOTS_IN_A_SCENE = 12
 
 
@@ -72,6 +73,15 @@ class Hierarchy:
     def _times(self, tallies: np.ndarray) -> np.ndarray | None:
         return tallies[:, 1] / tallies[:, 0] if self._temporal else None
 
+    def _without_copies(self, level: _Level, count: int) -> _Level:
+        """Makes at once the merges that are at no distance, down to `count` at most. A still video has thousands."""
+        if len(level) < 4 * count + _FEW:
+            return level
+        links, lengths = first_neighbours(level.sums, self._times(level.tallies))
+        copies = np.flatnonzero((lengths == 0) & (links < np.arange(len(level))))
+        copies = copies[np.argsort(links[copies], kind="stable")][: len(level) - count]
+        return level.joined(_components(len(level), copies, links[copies]))
+
     def _merges(self, level: _Level) -> Iterator[np.ndarray]:
         """The group of each of the level's clusters: first as they are, then after each merge of the closest pair."""
         yield (groups := np.arange(len(level)))
@@ -91,8 +101,8 @@ class Hierarchy:
             sums[kept] += sums[lost]
             tallies[kept] += tallies[lost]
             units[kept], gone[lost], lengths[lost] = unit_rows(sums[kept : kept + 1]), True, np.inf
-            stale = np.flatnonzero(((links == kept) | (links == lost)) & ~gone)
-            found = relink(kept)
+            linked = ((links == kept) | (links == lost)) & ~gone
+            stale = np.flatnonzero(linked & ((found := relink(kept)) > lengths))
             nearer = (found < lengths) | ((found == lengths) & (kept < links))
             links[nearer], lengths[nearer] = kept, found[nearer]
             for row in stale[stale != kept].tolist():
@@ -107,7 +117,7 @@ class Hierarchy:
             edges = rows[(self._links[self._links] != rows) | (rows < self._links)]
             edges = edges[np.argsort(self._lengths[edges], kind="stable")][: max(len(rows) - count, 0)]
             return _components(len(rows), edges, self._links[edges])
-        level = next(level for level in self._levels[::-1] if len(level) >= count)
+        level = self._without_copies(next(own for own in self._levels[::-1] if len(own) >= count), count)
         groups = next(groups for done, groups in enumerate(self._merges(level)) if len(level) - done == count)
         return np.unique(groups, return_inverse=True)[1][level.labels]
 
@@ -115,7 +125,7 @@ class Hierarchy:
         """For 1 cluster, 2 and so on up to `most`, the variance that lies between the clusters."""
         found = {1: 0.0}
         first = max((place for place, level in enumerate(self._levels) if len(level) >= most), default=0)
-        for level in self._levels[first:]:
+        for level in (self._without_copies(own, most) for own in self._levels[first:]):
             sizes = level.tallies[:, 0]
             centred = level.sums - sizes[:, None] * level.sums.sum(axis=0, dtype=np.float64) / sizes.sum()
             for done, groups in enumerate(self._merges(level) if len(level) > 1 else []):
@@ -127,6 +137,8 @@ class Hierarchy:
     def natural_count(self) -> int:
         """The knee of the explained variance: past it, another cluster adds less than the average one does."""
         explained = self.explained(_MOST_ACTIONS)
+        if explained[-1] < 1e-9 * np.square(self._levels[-1].sums, dtype=np.float64).sum() / len(self._links):
+            return 1  # all that varies is rounding
         return int((explained - np.linspace(0, explained[-1], len(explained))).argmax()) + 1
 
 

@@ -8,18 +8,23 @@ and those further off are looked up in a k-d tree.
 import numpy as np
 from scipy.spatial import KDTree
 
+from scenessl.core.machine import cores
+
 _STEP = 2.0**-40
 _SLACK = 4 * _STEP
-_BAND_AXES, _TREE_AXES = 24, 12
+_BAND_AXES, _TREE_AXES = 20, 14
 _ROWS, _COLUMNS = 64, 2048
+
+
+def _scales(rows: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.vecdot(rows, rows))
+    return 1 / np.where(lengths > 0, lengths, 1)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """In float64, since in float32 the cosines of a still picture's frames are rounding noise."""
     rows = vectors.astype(np.float64)
-    lengths = np.sqrt(np.vecdot(rows, rows))
-    rows *= (1 / np.where(lengths > 0, lengths, 1))[:, None]
-    return rows
+    return rows * _scales(rows)[:, None]
 
 
 def unlikeness(cosines: np.ndarray, floors: np.ndarray | float = 0) -> np.ndarray:
@@ -29,25 +34,27 @@ def unlikeness(cosines: np.ndarray, floors: np.ndarray | float = 0) -> np.ndarra
 
 def _axes(vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Orthonormal, and close to the principal directions. Any others would be as exact, but slower."""
-    sample = unit_rows(vectors[:: len(vectors) // 512 + 1])
+    sample = unit_rows(vectors[:: len(vectors) // 256 + 1])
     sample -= sample.mean(axis=0)
     axes = random.normal(size=(sample.shape[1], _BAND_AXES))
     return np.linalg.qr(sample.T @ (sample @ (sample.T @ (sample @ axes))))[0]
 
 
-def _survey(vectors: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For the rows in `order`: each one's projection, its cosine with the next, and a key that its copies share."""
+def _survey(vectors: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each row's scale to unit length; and in `order`, its projection, its cosine with the next and its copies' key."""
     random = np.random.default_rng(0)
     axes = np.hstack([_axes(vectors, random), random.normal(size=(vectors.shape[1], 2))])
     points, cosines = np.empty((len(order), axes.shape[1])), np.empty(len(order) - 1)
-    for start in range(0, len(order), 4 * _ROWS):
-        rows = unit_rows(vectors[order[start : start + 4 * _ROWS + 1]])
-        points[start : start + len(rows)] = rows @ axes
-        cosines[start : start + len(rows) - 1] = np.vecdot(rows[:-1], rows[1:])
+    scales = np.empty(len(order))
+    for start in range(0, len(order), 2 * _ROWS):
+        rows = vectors[own := order[start : start + 2 * _ROWS + 1]].astype(np.float64)
+        scales[own] = scale = _scales(rows)
+        points[start : start + len(rows)] = rows @ axes * scale[:, None]
+        cosines[start : start + len(rows) - 1] = np.vecdot(rows[:-1], rows[1:]) * scale[:-1] * scale[1:]
     # A row of zeros is at distance 1 from all, so scattering such rows near the origin keeps the bound and tightens it.
     blank = ~points.any(axis=1)
     points[blank] = 0.4 * unit_rows(random.normal(size=(blank.sum(), points.shape[1])))
-    return points[:, :-2], cosines, (points[:, -2] + 1j * points[:, -1]).round(8)
+    return scales, points[:, :-2], cosines, (points[:, -2] + 1j * points[:, -1]).round(8)
 
 
 def _first_copies(keys: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -81,7 +88,7 @@ def first_neighbours(
     count = len(vectors)
     order = np.arange(count) if times is None else np.argsort(times, kind="stable")
     clock = None if times is None else times[order]
-    points, cosines, keys = _survey(vectors, order)
+    scales, points, cosines, keys = _survey(vectors, order)
     copies, floors = _first_copies(keys, order), np.zeros(count)
     if published and (copied := np.flatnonzero(copies >= 0)).size:
         originals, which = np.unique(np.minimum(order[copied], order[copies[copied]]), return_inverse=True)
@@ -98,37 +105,38 @@ def first_neighbours(
         coarse = np.ascontiguousarray(points[:, :_TREE_AXES])
         seen = np.square(np.diff(coarse, axis=0)).sum(axis=1) / 2
         hidden = np.quantile((1 - cosines + _SLACK) / (seen + _SLACK), 0.95)
-        reach = int(np.clip(hidden * count**0.5 / 6, 2 * _ROWS, 8192))
+        reach = int(np.clip(hidden * max(count / 2000, 7), 2 * _ROWS, 8192))
         padded = np.pad(clock, reach + 1, constant_values=(-np.inf, np.inf))
         gaps = np.minimum(clock - padded[:count], padded[-count:] - clock).clip(1e-300)
         radii = np.sqrt(2 * (bounds / gaps + _SLACK))
         if reach < count:
             tree, asked = KDTree(coarse, balanced_tree=False), open_rows & (bounds / gaps > floors)
-            far[asked] = tree.query_ball_point(coarse[asked], radii[asked], return_length=True) > 1
+            far[asked] = tree.query_ball_point(coarse[asked], radii[asked], return_length=True, workers=cores()) > 1
 
-    # With these columns, one product gives half the squared distance, a little understated.
+    # With these columns, one product gives half the squared distance, a little understated, over the row's bound.
     halves, ones = np.vecdot(points, points)[:, None] / 2, np.ones((count, 1))
     left, right = np.hstack([-points, halves - _SLACK, ones]), np.hstack([points, ones, halves])
-    bounds[~open_rows] = -np.inf
+    left /= bounds.clip(1e-100)[:, None]
     links, lengths = np.zeros(count, np.int64), np.full(count, np.inf)
     for start in range(0, count, _ROWS):
         here = slice(start, end := min(start + _ROWS, count))
         band = slice(max(start - reach, 0), end + reach)
-        least = left[here] @ right[band].T
-        if clock is not None:
-            least *= np.abs(clock[here, None] - clock[band])
-        wanted = [
-            band.start + np.flatnonzero((least <= bounds[here, None]).any(axis=0)),
-            copies[here][~open_rows[here]],
-        ]
+        least = left[here][open_rows[here]] @ right[band].T
+        # Each column is first judged by its time from the nearest of these rows, which rules out nearly all.
+        apart = 1 if clock is None else np.maximum(clock[start] - clock[band], clock[band] - clock[end - 1]).clip(0)
+        near = np.flatnonzero(least.min(axis=0, initial=1e100) * apart <= 1)
+        apart = 1 if clock is None else np.abs(clock[here][open_rows[here], None] - clock[band][near])
+        wanted = [band.start + near[(least[:, near] * apart <= 1).any(axis=0)], copies[here][~open_rows[here]]]
         if clock is not None:  # rows at one time are at no distance, which may tie with a copy
             wanted.append(np.arange(clock.searchsorted(clock[start]), clock.searchsorted(clock[end - 1], "right")))
         for row in start + np.flatnonzero(far[here]):
             wanted.append(np.array(tree.query_ball_point(coarse[row], radii[row])))
         rows, columns = order[here], np.unique(order[np.concatenate(wanted)])
-        ours = unit_rows(vectors[rows])
+        ours = vectors[rows].astype(np.float64)
         for part in np.split(columns, range(_COLUMNS, len(columns), _COLUMNS)):
-            found = unlikeness(ours @ unit_rows(vectors[part]).T, floors[here, None])
+            found = unlikeness(
+                ours @ vectors[part].astype(np.float64).T * scales[rows, None] * scales[part], floors[here, None]
+            )
             found *= 1 if times is None else np.abs(times[rows, None] - times[part])
             found[rows[:, None] == part] = np.inf
             nearest = found.min(axis=1)

@@ -39,25 +39,27 @@ class Embedder:
         self._images = _BATCH_PIXELS[self.device.type] // encoder.card.size**2
         self.batch = max(self._images // (3 if self.pools else 1), 1)
 
-    def run(self, batches: Iterable[np.ndarray], report: Report = lambda done: None) -> np.ndarray:
-        """Batches of `[batch, frame, h, w, 3]` uint8 to one `[unit, dim]` matrix."""
+    def run(self, batches: Iterable[np.ndarray], count: int, report: Report = lambda done: None) -> np.ndarray:
+        """Batches of `[batch, frame, h, w, 3]` uint8 to one `[count, dim]` matrix."""
         training = self.encoder.training
         self.encoder.eval()
-        parts, done = [], 0
+        # Small results kept between the large buffers of each pass would fragment the heap.
+        found, done = torch.empty(count, self.encoder.dim, device=self.device), 0
         # One autocast region casts the weights once, which inference_mode would prevent.
         with torch.no_grad(), autocast(self.device, self.dtype):
             for batch in batches:
-                parts.append(self.encoder(torch.from_numpy(batch).to(self.device, non_blocking=True)))
+                pixels = torch.from_numpy(batch).to(self.device, non_blocking=True)
+                found[done : done + len(batch)] = self.encoder(pixels)
                 report(done := done + len(batch))
         self.encoder.train(training)
-        vectors = torch.cat(parts).cpu().numpy()
+        vectors = found.cpu().numpy()
         require(np.isfinite(vectors).all(), f"{self.encoder.name}: gives NaN or infinity; try --precision fp32")
         return vectors
 
     def still(self, image: np.ndarray, frames: int) -> np.ndarray:
         """The vector of a shot in which nothing moves."""
         frames = 1 if self.pools else frames
-        return self.run([np.stack([frame_for(self.encoder.card, image)] * frames)[None]])[0]
+        return self.run([np.stack([frame_for(self.encoder.card, image)] * frames)[None]], 1)[0]
 
     def words(self) -> Words:
         if not isinstance(self.encoder.backbone, Siglip):
@@ -82,4 +84,4 @@ class Embedder:
         with ThreadPoolExecutor(cores()) as threads:
             batches = (shard.jpegs(start, min(start + size, shots.stop)) for start in shots[::size])
             spread = threads.map if self.device.type == "cuda" else map
-            return self.run((np.stack(list(spread(load, batch))) for batch in batches), report)
+            return self.run((np.stack(list(spread(load, batch))) for batch in batches), len(shots), report)

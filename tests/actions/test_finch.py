@@ -113,3 +113,11 @@ def test_scene_scores_pass_one_half_at_planted_boundaries():
     scores = scene_scores(random.normal(size=(4, 32))[truth] + 0.2 * random.normal(size=(48, 32)), None)
     assert ((scores > 0.5) == (np.diff(truth) > 0)).all()
     assert 0 < scores.min() < scores.max() < 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_still_video_is_merged_as_brute_force_merges_it(seed):
+    vectors = np.tile(np.random.default_rng(seed).integers(1, 256, 16).astype(np.float32), (500, 1))
+    labels, cut = brute_force(vectors, 3, True)[1], Hierarchy(vectors).cut(3)
+    assert len(set(cut)) == 3
+    assert labels is None or cut.tolist() == labels.tolist()
