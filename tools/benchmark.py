@@ -2,7 +2,7 @@
 
     python tools/benchmark.py FILM [--only shots "actions cluster" ...] [--keep FOLDER]
 
-FILM should last about ten minutes. It needs the `benchmark` and `text` extras, 8 GB of disk, and half an hour on two
+FILM should last about ten minutes. It needs the `benchmark` and `text` extras, 8 GB of disk, and 40 minutes on two
 cores. A row whose input is an earlier row's output needs that row too, unless --keep has it from before.
 """
 
