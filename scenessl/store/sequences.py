@@ -39,8 +39,9 @@ def _time_first(path: Path, shape: tuple[int, ...], rows: Rows, dim: int | None,
     near = [count is not None and abs(side - count) <= 10 for side in shape]
     if near[0] != near[1]:
         return near[0]
+    likely_width = shape[1] <= 32 or shape[1] % (8 if shape[1] < 128 else 64) == 0
     require(
-        shape[0] not in _I3D_WIDTHS or shape[1] % 64,
+        shape[0] not in _I3D_WIDTHS or not likely_width,
         f"{path}: either side of {shape} could be time; give --layout time-first or time-last",
     )
     return shape[0] not in _I3D_WIDTHS

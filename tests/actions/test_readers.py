@@ -76,8 +76,9 @@ def test_time_is_never_taken_to_be_the_longer_side(tmp_path):
     assert shape(2048, 3001) == (3001, 2048)
     assert shape(64, 900, count=901) == shape(64, 900, dim=64) == (900, 64)
     assert shape(2048, 64, rows=scenessl.Rows(layout="time-first")) == (2048, 64)
-    with pytest.raises(scenessl.InputError, match="either side"):
-        shape(2048, 64)
+    for width in (10, 48, 64):
+        with pytest.raises(scenessl.InputError, match="either side"):
+            shape(2048, width)
     np.save(tmp_path / "b.npy", np.ones((2048, 70)))
     assert oriented(scenessl.Rows(), sorted(tmp_path.glob("*.npy"))).layout == "time-last"
 
