@@ -63,6 +63,8 @@ class Segment(Shots):
             sets = read_sets([item.path, *item.others])
         else:
             sets = self.models.embed(frames.Shard(shard_path(item, scanned) or item.path))
+        if sets[0].windowing:
+            log.warning("%s: holds fixed windows, which are taken for shots", item.path)
         if head := self.models.head:
             head.check([features.space for features in sets], f"the head {self.models.head_path}", item.path)
             scores, threshold = head.scores(head.inputs(sets)), float(head.threshold)

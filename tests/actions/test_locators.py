@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from scenessl.actions.backtal import affinity_loss, mix_taps, separation_loss
 from scenessl.actions.config import ScnnConfig
 from scenessl.actions.proposals import contrast, resampled, suppress
 from scenessl.actions.scnn import _Network, length_prior, overlap_loss, sliding_windows
-from scenessl.actions.trained import simulated_clicks
+from scenessl.actions.trained import load_locator, simulated_clicks
+from scenessl.store.sequences import read_sequence
 
 SMALL = {"backtal.width": 32, "scnn.width": 16, "optimizer.rate": 0.01}
 
@@ -128,3 +130,32 @@ def test_a_model_remembers_how_its_rows_lay_in_time(tmp_path, untrimmed):
     run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path / "run", rows=rows, steps=1).run
     (outcome,) = scenessl.locate_actions(video, tmp_path / "out", run, rows=scenessl.Rows(fps=24))
     assert scenessl.read_actions(outcome.output).duration == np.load(video).shape[1] / 4 + 0.875
+
+
+def test_backtals_loss_has_every_term_and_a_shut_gate_silences_one_branch(tmp_path, untrimmed):
+    run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, steps=1, precision="fp32", **SMALL).run
+    logged = json.loads((run / "log.jsonl").read_text())
+    weights = {"video": 1, "click": 1, "separation": 1, "affinity": 0.8, "gate": 1e-4}
+    assert min(logged[name] for name in weights) > 0
+    assert logged["loss"] == pytest.approx(sum(logged[name] * weight for name, weight in weights.items()), rel=1e-5)
+    model = load_locator(run).cpu().train()
+    torch.nn.init.constant_(model.gate[2].bias, -1e4)
+    (suppressed, base), _, _ = model(torch.ones(1, 9, 16))
+    assert base.logits.any()
+    assert not suppressed.logits.any()
+
+
+def test_segment_cnn_sifts_by_proposals_and_weights_by_the_prior(tmp_path, untrimmed):
+    run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, config="scnn", steps=30, **SMALL).run
+    model = load_locator(run, "fp32")
+    video = read_sequence([untrimmed / "validation" / "v_clip20.npy"], scenessl.Rows(fps=4), 16)
+    model.config = replace(model.config, suppression=1)
+    weighted = model.locate(video)
+    model.config = replace(model.config, prior=False)
+    priors = dict(zip(model.card.classes, model.card.sizes["priors"]))
+    scales = np.abs(np.diff(weighted.seconds) - model.card.sizes["lengths"]).argmin(axis=1)
+    unweighted = [score / priors[label][own] for score, label, own in zip(weighted.scores, weighted.labels, scales)]
+    assert unweighted
+    assert sorted(unweighted) == pytest.approx(sorted(model.locate(video).scores))
+    torch.nn.init.constant_(model.proposal.window[-1].bias[1:], 1e4)
+    assert not len(model.locate(video))

@@ -152,3 +152,15 @@ def test_numbers_are_not_taken_for_classes_unasked(tmp_path):
         for own in ("none", "video")
     ]
     assert scores == [0, 1]
+
+
+def test_detections_as_frame_labels_fill_the_video_and_the_surest_wins(tmp_path):
+    keys = ("start_frame", "end_frame", "label", "score")
+    segments = [dict(zip(keys, own)) for own in [(0, 2, "a", 0.9), (1, 3, "b", 0.1)]]
+    (tmp_path / "a.json").write_text(json.dumps({"format": 1, "frames": 4, "segments": segments}))
+    assert read_frame_labels(tmp_path / "a.json").tolist() == ["a", "a", "b", "background"]
+
+
+def test_the_header_that_pandas_writes_is_no_row(tmp_path):
+    (tmp_path / "a.csv").write_text("0,1,2\n0.5,1.5,2.5\n")
+    assert scenessl.read_features(tmp_path / "a.csv").vectors.tolist() == [[0.5, 1.5, 2.5]]

@@ -82,3 +82,11 @@ def test_twfinch_groups_shots_into_scenes(tmp_path, planted):
     truth = planted(tmp_path, "film", [9, 14, 11, 13], noise=0.3)
     (outcome,) = scenessl.segment(tmp_path / "features", tmp_path / "out", twfinch=True)
     assert (scenessl.read_result(outcome.output).scenes.boundaries() == truth).all()
+
+
+def test_windows_neither_replace_shots_nor_pass_for_them_unremarked(tmp_path, cli, video, encoder):
+    scenessl.embed(video, tmp_path / "shots", encoder)
+    with pytest.raises(scenessl.InputError, match="holds features of shots"):
+        scenessl.embed(video, tmp_path / "shots", encoder, stride=1)
+    scenessl.embed(video, tmp_path / "windows", encoder, stride=1)
+    assert "fixed windows" in cli("segment", tmp_path / "windows", "--output", tmp_path / "out").err

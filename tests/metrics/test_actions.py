@@ -107,3 +107,9 @@ def test_the_published_scores_of_stpn_and_ed_tcn(tmp_path, published):
         scores["mof_pooled"],
     ]
     assert [round(100 * value, 1) for value in found] == [68.0, 63.9, 52.6, 59.8, 64.7, 67.1, 63.0, 51.9, 64.4]
+
+
+def test_only_activitynet_takes_the_envelope_of_precision(tmp_path):
+    found, truth = ["a,5,6,0.9,x", "a,0,1,0.8,x", "a,2,3,0.7,x"], ["a,0,1,x", "a,2,3,x"]
+    assert detections(tmp_path, found, truth)["map"] == pytest.approx(2 / 3)
+    assert detections(tmp_path, found, truth, protocol="thumos")["map"] == pytest.approx((1 / 2 + 2 / 3) / 2)
