@@ -1,10 +1,15 @@
-"""Ships the top-level configs/ inside the package. All other metadata is in pyproject.toml."""
+"""Ships the top-level configs/ and the shot detector's weights inside the package."""
 
 from setuptools import find_packages, setup
 
 setup(
-    packages=[*find_packages(include=["scenessl*"]), "scenessl.configs"],
-    package_dir={"scenessl.configs": "configs"},
-    package_data={"scenessl": ["py.typed"], "scenessl.configs": ["*/*.yaml"], "scenessl.exporting": ["page/*"]},
+    packages=[*find_packages(include=["scenessl*"]), "scenessl.configs", "scenessl.checkpoints"],
+    package_dir={"scenessl.configs": "configs", "scenessl.checkpoints": "checkpoints"},
+    package_data={
+        "scenessl": ["py.typed"],
+        "scenessl.configs": ["*/*.yaml"],
+        "scenessl.checkpoints": ["shot_detector.*"],
+        "scenessl.exporting": ["page/*", "page/*/*"],
+    },
     include_package_data=False,
 )

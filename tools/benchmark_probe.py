@@ -60,7 +60,7 @@ def network(name: str, features: str, pictures: str) -> None:
     import timm
     import torch
 
-    from scenessl.core.machine import keep_freed_memory
+    from scenessl.runtime.machine import keep_freed_memory
 
     keep_freed_memory()
     model = timm.create_model(name, num_classes=0, img_size=224).eval().bfloat16()

@@ -31,17 +31,17 @@ from torch.utils.flop_counter import FlopCounterMode
 from torchvision import transforms
 
 import scenessl
-from scenessl.compute.hardware import compute_dtype, default_device
 from scenessl.core.features import unit_length
-from scenessl.core.images import decode_jpeg, encode_jpeg
-from scenessl.core.machine import keep_freed_memory
-from scenessl.core.recipes import resolve
 from scenessl.core.timeline import Timeline
 from scenessl.encoder.config import EncoderConfig
+from scenessl.encoder.devices import compute_dtype, default_device
 from scenessl.encoder.embedding import Embedder, frame_for
 from scenessl.encoder.network import build_encoder
 from scenessl.pretraining.clips import Clips
 from scenessl.pretraining.task import Pretraining
+from scenessl.runtime.images import decode_jpeg, encode_jpeg
+from scenessl.runtime.machine import keep_freed_memory
+from scenessl.runtime.recipes import resolve
 from scenessl.store.frames import FrameStore, write_shard
 from scenessl.training.trainer import Trainer
 

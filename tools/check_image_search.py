@@ -13,7 +13,7 @@ import numpy as np
 from measuring import table
 
 import scenessl
-from scenessl.core.images import encode_jpeg, resize
+from scenessl.runtime.images import encode_jpeg, resize
 from scenessl.video.keyframes import wanted_frames
 from scenessl.video.stills import still
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from scenessl.core.images import encode_jpeg
 from scenessl.datasets import generated
+from scenessl.runtime.images import encode_jpeg
 
 FPS = 24
 

@@ -17,13 +17,13 @@ from generated_movienet import write_movienet
 from measuring import table
 
 import scenessl
-from scenessl.core.images import decode_jpeg
 from scenessl.core.labels import scene_numbers
-from scenessl.core.recipes import resolve
 from scenessl.datasets.labels import SceneLabels
 from scenessl.encoder.embedding import Embedder
 from scenessl.encoder.network import build_encoder, load_encoder
 from scenessl.metrics.retrieval import retrieval_metrics
+from scenessl.runtime.images import decode_jpeg
+from scenessl.runtime.recipes import resolve
 from scenessl.store.frames import FrameStore, Shard
 from scenessl.training.loop import seeded
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from scenessl.actions.corpus import Corpus
-from scenessl.compute.weights import fingerprint, write_weights
 from scenessl.core.features import Features, Space
 from scenessl.core.rows import Rows, Windowing
 from scenessl.core.spans import Spans
+from scenessl.encoder.weights import fingerprint, write_weights
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ and those further off are looked up in a k-d tree.
 import numpy as np
 from scipy.spatial import KDTree
 
-from scenessl.core.machine import cores
+from scenessl.runtime.machine import cores
 
 _STEP = 2.0**-40
 _SLACK = 4 * _STEP

@@ -16,10 +16,10 @@ from scenessl.actions.config import ActionsConfig, ScnnConfig
 from scenessl.actions.corpus import BACKGROUND, Corpus
 from scenessl.actions.locator import Card, Locator
 from scenessl.actions.proposals import detections, edges_of
-from scenessl.compute.hardware import autocast, compute_dtype
 from scenessl.core.errors import require
 from scenessl.core.features import Features
 from scenessl.core.spans import Spans, overlaps
+from scenessl.encoder.devices import autocast, compute_dtype
 from scenessl.training.loop import fit, seeded
 from scenessl.training.run import Run
 from scenessl.training.task import Batch, Batches, Task

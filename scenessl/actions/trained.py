@@ -14,17 +14,18 @@ from scenessl.actions.corpus import BACKGROUND, Corpus, Example
 from scenessl.actions.locator import Card, Locator
 from scenessl.actions.proposals import edges_of
 from scenessl.actions.scnn import Scnn, train_scnn
-from scenessl.compute.hardware import default_device
-from scenessl.compute.weights import load_strictly, read_weights
 from scenessl.core.errors import InputError, MismatchError, reading, require
 from scenessl.core.features import Features, Space
-from scenessl.core.files import PathLike, digest, existing, signature
-from scenessl.core.machine import keep_freed_memory
-from scenessl.core.progress import counted, log, progress
 from scenessl.core.rows import Rows, Windowing
+from scenessl.core.wording import counted
 from scenessl.datasets.clicks import Click, read_clicks
 from scenessl.datasets.detections import Video
 from scenessl.datasets.records import class_key, video_key
+from scenessl.encoder.devices import default_device
+from scenessl.encoder.weights import load_strictly, read_weights
+from scenessl.runtime.files import PathLike, digest, existing, signature
+from scenessl.runtime.machine import keep_freed_memory
+from scenessl.runtime.progress import log, progress
 from scenessl.store.sequences import oriented, read_sequence, require_times
 from scenessl.training.run import Run
 

@@ -1,23 +1,20 @@
-"""Finding actions. Inputs are videos, which are embedded over fixed windows, or features."""
+"""Finding actions."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scenessl.actions.config import ActionsConfig, T3alConfig
-from scenessl.api.trainers import Trained
-from scenessl.batch.options import Decoding, Format, checked
+from scenessl.actions.config import T3alConfig
+from scenessl.batch.options import Format, checked
+from scenessl.commands.outcomes import Outcome
 from scenessl.core.errors import require
-from scenessl.core.files import PathLike, Paths, as_list, digest
-from scenessl.core.outcomes import Outcome
-from scenessl.core.recipes import resolve
 from scenessl.core.rows import Rows
 from scenessl.encoder.config import DEFAULT_TEXT_ENCODER
+from scenessl.runtime.files import PathLike, Paths, as_list
+from scenessl.runtime.recipes import resolve
 from scenessl.training.config import Precision
 
 if TYPE_CHECKING:
-    from scenessl.batch.inputs import Input
+    from scenessl.commands.inputs import Input
 
 
 def _formats(formats: Sequence[Format] | None, inputs: list["Input"]) -> Sequence[Format]:
@@ -50,62 +47,13 @@ def cluster_actions(
         jobs: Videos to decode at once.
     """
     from scenessl.batch.actions import Cluster, Common
-    from scenessl.batch.inputs import find_sequences
     from scenessl.batch.models import Models
+    from scenessl.commands.inputs import find_sequences
 
     require(k is None or k > 0, f"k is {k}, but must be above 0")
     found, rows = find_sequences(inputs), rows or Rows()
     common = Common(output, _formats(formats, found), jobs, Models(encoder, precision, rows=rows), rows)
     return Cluster(common, k, labels, temporal=not plain).run(found)
-
-
-def train_actions(
-    features: Paths,
-    labels: PathLike,
-    output: PathLike | None = None,
-    clicks: PathLike | None = None,
-    split: str | None = None,
-    encoder: PathLike | None = None,
-    rows: Rows | None = None,
-    config: ActionsConfig | PathLike | None = None,
-    **settings: Any,
-) -> Trained:
-    """Train BackTAL or Segment-CNN to locate actions.
-
-    Args:
-        features: Feature files or videos, or folders of them.
-        labels: THUMOS14's folders, ActivityNet-style JSON, or a CSV of video-id, t-start, t-end and label.
-        output: The RUN folder. By default one under checkpoints/.
-        clicks: For BackTAL: a file of clicks, `simulated` or `none`. By default simulated, if the labels have times.
-        split: The split to train on. By default `train`, or `val` where there is none, as in THUMOS14.
-        encoder: For videos, a timm name or a RUN folder. By default DINOv2-small.
-        config: A YAML file, or the name of a shipped recipe.
-    """
-    from scenessl.batch.inputs import by_name, find_sequences
-    from scenessl.datasets.detections import Detections
-
-    config, rows = resolve(ActionsConfig, "actions", config, settings), rows or Rows()
-    by_name(found := find_sequences(features))
-    videos = Detections([labels]).for_training([item.name for item in found], split)
-    found = [item for item in found if item.name in videos]
-    files = {item.name: [item.path, *item.others] for item in found}
-
-    from scenessl.actions.trained import train_locator
-
-    if raw := [item for item in found if item.kind == "video"]:
-        from scenessl.batch.models import Models
-        from scenessl.batch.stages import Embed
-        from scenessl.training.processes import together
-
-        shared = f"checkpoints/features-{digest(str(encoder), astuple(rows))[:8]}"
-        folder = Path(output) / "features" if output else Path(shared)
-        with together():
-            stage = Embed(folder, Decoding(), Models(encoder, config.precision, rows=rows))
-            stage.run(raw)
-        files |= {item.path.stem: [stage.target(item)] for item in stage.named(raw)}
-    return Trained(
-        *train_locator([(files[name], videos[name]) for name in files], labels, clicks, rows, config, output)
-    )
 
 
 def locate_actions(
@@ -139,8 +87,8 @@ def locate_actions(
         config: For `classes`, a YAML file of the settings that follow, or the name of a shipped recipe.
     """
     from scenessl.batch.actions import Common, Locate, LocateByName, rows_for
-    from scenessl.batch.inputs import find_sequences
     from scenessl.batch.models import Models
+    from scenessl.commands.inputs import find_sequences
 
     classes = list(dict.fromkeys(as_list(classes)))
     require(bool(model) != bool(classes), "give either a trained --model, or the names of some --classes")

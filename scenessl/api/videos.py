@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scenessl.batch.options import Decoding, Format, checked
+from scenessl.commands.outcomes import Outcome
 from scenessl.core.errors import require
-from scenessl.core.files import PathLike, Paths, as_list
-from scenessl.core.outcomes import Outcome
 from scenessl.core.rows import Rows
+from scenessl.runtime.files import PathLike, Paths, as_list
 from scenessl.training.config import Precision
 
 
@@ -25,8 +25,8 @@ def shots(
         output: The folder for a NAME.json for each video.
         formats: Other formats to write the shots in.
     """
-    from scenessl.batch.inputs import find_inputs
     from scenessl.batch.results import Shots
+    from scenessl.commands.inputs import find_inputs
 
     return Shots(output, decoding or Decoding(), checked(formats)).run(find_inputs(inputs, ["video"]))
 
@@ -58,9 +58,9 @@ def segment(
         precision: `auto` embeds in 16 bits where the hardware has them.
         twfinch: Group the shots with TW-FINCH, in place of the usual scores or a head.
     """
-    from scenessl.batch.inputs import find_inputs, find_sets
     from scenessl.batch.models import Models
     from scenessl.batch.segmenting import Segment
+    from scenessl.commands.inputs import find_inputs, find_sets
 
     require(scenes is None or scenes > 0, f"scenes is {scenes}, but must be above 0")
     require(min_length >= 0, f"min_length is {min_length}, but cannot be negative")
@@ -86,8 +86,8 @@ def export(inputs: Paths, output: PathLike, formats: Sequence[Format]) -> list[O
         output: The folder to write to.
         formats: The formats to write.
     """
-    from scenessl.batch.inputs import find_inputs
     from scenessl.batch.results import Export
+    from scenessl.commands.inputs import find_inputs
 
     return Export(output, Decoding(), checked(formats)).run(find_inputs(inputs, ["result"]))
 
@@ -99,8 +99,8 @@ def ingest(inputs: Paths, output: PathLike, decoding: Decoding | None = None) ->
         inputs: Videos, folders of them, or the root of a MovieNet download.
         output: The store, which is made or added to.
     """
-    from scenessl.batch.inputs import find_inputs
     from scenessl.batch.stages import Ingest
+    from scenessl.commands.inputs import find_inputs
     from scenessl.datasets.layout import read_splits
 
     found = find_inputs(inputs, ["video", "film"])
@@ -127,9 +127,9 @@ def embed(
         stride: Write a vector every this many seconds, in place of one for each shot.
         window: The seconds that each such vector sees. By default the stride, or one frame if the encoder reads stills.
     """
-    from scenessl.batch.inputs import find_inputs
     from scenessl.batch.models import Models
     from scenessl.batch.stages import Embed
+    from scenessl.commands.inputs import find_inputs
 
     decoding, rows = decoding or Decoding(), None if stride is None and window is None else Rows(stride, window)
     require(not (rows and (decoding.shots or decoding.max_shot)), "fixed windows take no account of shots")

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 
 from scenessl.actions.config import T3alConfig
 from scenessl.batch.exports import video_of
-from scenessl.batch.inputs import Input
 from scenessl.batch.jobs import Scanned
 from scenessl.batch.models import Models
 from scenessl.batch.options import Decoding
 from scenessl.batch.results import Finding
+from scenessl.commands.inputs import Input
 from scenessl.core.errors import InputError, MismatchError, reading, require
 from scenessl.core.features import Features
-from scenessl.core.files import PathLike, digest, signature
-from scenessl.core.progress import log, progress
 from scenessl.core.rows import Rows, Windowing
 from scenessl.core.spans import Actions, Spans
 from scenessl.datasets.detections import Detections
 from scenessl.datasets.frame_labels import FrameLabels, read_frame_labels
+from scenessl.runtime.files import PathLike, digest, signature
+from scenessl.runtime.progress import log, progress
 from scenessl.store.frames import Shard
 from scenessl.store.results import read_actions
 from scenessl.store.sequences import oriented, read_sequence, require_times

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from scenessl.batch.inputs import CLIPS
 from scenessl.batch.jobs import Job
+from scenessl.commands.inputs import CLIPS
 from scenessl.core.errors import InputError, MismatchError, SceneSSLError, reading, require
-from scenessl.core.files import digest, signature, visible
-from scenessl.core.ledger import Ledger
-from scenessl.core.progress import progress
 from scenessl.core.segments import Result
 from scenessl.core.shots import ShotList
 from scenessl.core.spans import Actions
 from scenessl.core.timeline import Source
 from scenessl.exporting.formats import TEXT_FORMATS
 from scenessl.exporting.listing import Listing
+from scenessl.runtime.files import digest, signature, visible
+from scenessl.runtime.ledger import Ledger
+from scenessl.runtime.progress import progress
 from scenessl.store.frames import Shard
 from scenessl.store.results import result_json
 
@@ -118,7 +118,7 @@ def picture_at(source: Source, seconds: float) -> bytes | None:
     """From the video, if it is still there."""
     with suppress(SceneSSLError), reading(source.path, "a video"):
         if path := video_of(source):
-            from scenessl.core.images import encode_jpeg
+            from scenessl.runtime.images import encode_jpeg
             from scenessl.video.stills import still
 
             return encode_jpeg(still(path, seconds, 240))

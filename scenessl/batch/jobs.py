@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scenessl.core.errors import SceneSSLError, reading
-from scenessl.core.machine import keep_freed_memory
-from scenessl.core.progress import Report
 from scenessl.core.rows import Windowing
 from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Timeline
 from scenessl.datasets.movienet import Film, ingest_film
+from scenessl.runtime.machine import keep_freed_memory
+from scenessl.runtime.progress import Report
 from scenessl.store.frames import Shard, write_shard
 
 

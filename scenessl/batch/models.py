@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from scenessl.core.errors import require
 from scenessl.core.features import Features, Space
-from scenessl.core.files import PathLike
-from scenessl.core.progress import progress
 from scenessl.core.rows import DEFAULT_STRIDE, Rows, Windowing
 from scenessl.encoder.config import DEFAULT_ENCODER
+from scenessl.runtime.files import PathLike
+from scenessl.runtime.progress import progress
 from scenessl.store.frames import Shard
 
 if TYPE_CHECKING:

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from scenessl.batch.exports import Exporter
-from scenessl.batch.inputs import Input
 from scenessl.batch.jobs import Job, Scanned
 from scenessl.batch.options import Decoding
 from scenessl.batch.stage import Stage, shard_path
+from scenessl.commands.inputs import Input
+from scenessl.commands.outcomes import Outcome
 from scenessl.core.errors import InputError, require
-from scenessl.core.files import PathLike
-from scenessl.core.outcomes import Outcome
 from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
 from scenessl.core.timeline import Source
+from scenessl.runtime.files import PathLike
 from scenessl.store.features import read_features
 from scenessl.store.results import read_either, read_result, result_json, write_result
 

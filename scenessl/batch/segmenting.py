@@ -3,16 +3,16 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from scenessl.batch.inputs import Input
 from scenessl.batch.jobs import Scanned
 from scenessl.batch.models import Models
 from scenessl.batch.options import Decoding
 from scenessl.batch.results import Shots
 from scenessl.batch.stage import shard_path
+from scenessl.commands.inputs import Input
 from scenessl.core.errors import require
-from scenessl.core.files import PathLike, digest, signature
-from scenessl.core.progress import log
 from scenessl.core.segments import Result
+from scenessl.runtime.files import PathLike, digest, signature
+from scenessl.runtime.progress import log
 from scenessl.scenes import label_free
 from scenessl.scenes.division import divide
 from scenessl.store import frames

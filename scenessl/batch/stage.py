@@ -9,19 +9,19 @@ from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
 
-from scenessl.batch.inputs import Input, name_uniquely
 from scenessl.batch.jobs import Job, Scanned
 from scenessl.batch.options import Decoding
 from scenessl.batch.workers import Workers
+from scenessl.commands.inputs import Input, name_uniquely
+from scenessl.commands.outcomes import BatchError, Outcome
 from scenessl.core.errors import InputError, SceneSSLError, describe
-from scenessl.core.files import PathLike, digest, locked, signature
-from scenessl.core.machine import cores, launch
-from scenessl.core.outcomes import BatchError, Outcome
-from scenessl.core.progress import log, progress
 from scenessl.core.rows import Windowing
 from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Source
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
+from scenessl.runtime.files import PathLike, digest, locked, signature
+from scenessl.runtime.machine import cores, launch
+from scenessl.runtime.progress import log, progress
 from scenessl.store.frames import SUFFIX, Shard
 
 # Raise this when detection changes, so that earlier outputs are made again rather than skipped.

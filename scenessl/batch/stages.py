@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from scenessl.batch.inputs import Input
 from scenessl.batch.jobs import Job, Scanned
 from scenessl.batch.models import Models
 from scenessl.batch.options import Decoding
 from scenessl.batch.stage import Stage, shard_path
+from scenessl.commands.inputs import Input
+from scenessl.commands.outcomes import Outcome
 from scenessl.core.errors import InputError, require
-from scenessl.core.files import PathLike, split_of
-from scenessl.core.outcomes import Outcome
-from scenessl.core.progress import counted
 from scenessl.core.rows import Windowing
 from scenessl.core.timeline import Source
+from scenessl.core.wording import counted
+from scenessl.runtime.files import PathLike, split_of
 from scenessl.store import frames
 from scenessl.store.features import Origin, read_features, read_origin, write_features
 

@@ -15,8 +15,8 @@ from typing import Self
 
 from scenessl.batch.jobs import Job, Scanned
 from scenessl.core.errors import InputError
-from scenessl.core.machine import cores
-from scenessl.core.progress import progress
+from scenessl.runtime.machine import cores
+from scenessl.runtime.progress import progress
 
 _COMMAND = [sys.executable, "-P", "-c", "from scenessl.batch.jobs import serve; serve()"]
 

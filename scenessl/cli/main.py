@@ -12,10 +12,10 @@ from typing import Any
 import scenessl
 from scenessl.cli.parser import parse, summary
 from scenessl.cli.printing import show
+from scenessl.commands.outcomes import BatchError
 from scenessl.core.errors import InputError, SceneSSLError, describe
-from scenessl.core.machine import launch
-from scenessl.core.outcomes import BatchError
-from scenessl.core.progress import log
+from scenessl.runtime.machine import launch
+from scenessl.runtime.progress import log
 
 # Each command's function, and how many of its first parameters are given without a name.
 COMMANDS: dict[str, tuple[Callable[..., Any], int]] = {

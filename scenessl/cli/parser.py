@@ -10,6 +10,7 @@ from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 import docstring_parser
 
 from scenessl.core.errors import InputError
+from scenessl.runtime.registry import load_plugin
 
 
 class Parser(argparse.ArgumentParser):
@@ -56,7 +57,7 @@ def _add_settings(parser: Parser, defaults: Any, prefix: str = "") -> None:
         value = getattr(defaults, field.name)
         if is_dataclass(value):
             _add_settings(parser, value, f"{prefix}{field.name}.")
-        else:
+        elif "registry" not in field.metadata:
             shown = "" if value is None else f" Default: {str(value).lower()}."
             values: dict[str, Any] = (
                 {"choices": _reading(field.type).get("choices")}
@@ -97,7 +98,19 @@ def parse(name: str, function: Callable, positionals: int, words: Sequence[str])
     parser = Parser(f"scenessl {name}", summary(function))
     _add_parameters(parser, function, positionals)
     parser.option("json", action="store_true", help="Print the outcome as one JSON value.")
-    arguments = vars(parser.parse_args(words))
+    parser.option("plugin", action="append", help="A Python file or module that registers parts of your own.")
+    known, others = parser.parse_known_args(words)
+    arguments = vars(known)
+    plugins = arguments.pop("plugin", [])
+    for plugin in plugins:
+        load_plugin(plugin)
+    if others:
+        # A plugin's settings are known only once its part is chosen, and are checked with the recipe.
+        for word in others if plugins and "settings" in inspect.signature(function).parameters else []:
+            if word.startswith("--"):
+                parser.option(word[2:].partition("=")[0].replace("-", "_"), nargs="?", const="true")
+        arguments = vars(parser.parse_args(words))
+        arguments.pop("plugin", None)
     for group, kind in _groups(function).items():
         given = [field.name for field in fields(kind) if field.name in arguments]
         arguments[group] = kind(**{key: arguments.pop(key) for key in given})

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
-from scenessl.api.trainers import Trained
+from scenessl.commands.outcomes import Outcome, Trained
 from scenessl.core.hits import Hit
-from scenessl.core.machine import launch
-from scenessl.core.outcomes import Outcome
+from scenessl.runtime.machine import launch
 
 
 def _text(value: Any) -> str:

@@ -1,1 +1,1 @@
-"""The types, errors and file handling that every other package shares."""
+"""The types and errors that every other package shares. They need only NumPy, and touch no file."""

@@ -31,6 +31,8 @@ class Space:
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """A vector for each of a video's shots or windows, and the encoder that made them."""
+
     timeline: Timeline
     vectors: np.ndarray
     """`[unit, dim]`."""

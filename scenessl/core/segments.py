@@ -1,13 +1,20 @@
 """Runs of a timeline's units, and what was found in one video."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from scenessl.core.progress import counted
 from scenessl.core.timeline import Source, Timeline
+from scenessl.core.wording import counted
+
+
+@dataclass(frozen=True)
+class Title:
+    text: str
+    generated: bool = False
+    """A model drafted it, and nobody has changed it since."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +24,8 @@ class Segments:
     timeline: Timeline
     start: np.ndarray
     end: np.ndarray
+    titles: dict[int, Title] = field(default_factory=dict)
+    """By the number of the segment, for those that have one."""
 
     def __len__(self) -> int:
         return len(self.start)
@@ -32,10 +41,15 @@ class Segments:
         return np.isin(np.arange(1, len(self.timeline)), self.end)
 
     def spans(self) -> list[dict[str, Any]]:
-        return [
+        spans = [
             self.timeline.span(start, end) | {"start_shot": start, "end_shot": end}
             for start, end in zip(self.start.tolist(), self.end.tolist())
         ]
+        for number, title in self.titles.items():
+            spans[number]["title"] = title.text
+            if title.generated:
+                spans[number]["title_generated"] = True
+        return spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +64,10 @@ class Result:
     """A hash of the input and options that gave this result."""
     corrected: bool = False
     """A person has changed the shots or scenes since they were found."""
+    evidence: dict[str, np.ndarray] = field(default_factory=dict)
+    """What each kind of evidence, such as `colour`, added to the log odds of each cut's score."""
+    reviewed: bool = False
+    """A person has looked through the whole result."""
 
     @property
     def source(self) -> Source:

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from scenessl.core.progress import counted
 from scenessl.core.timeline import MAX_TIME, Source, Timeline
+from scenessl.core.wording import counted
 
 
 def runs(values: np.ndarray) -> np.ndarray:

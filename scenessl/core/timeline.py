@@ -3,7 +3,7 @@
 import re
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Source:
 
     path: str | None = None
     signature: str | None = None
-    """Identifies the file's content."""
+    """A hash of the file's size and samples of its bytes."""
     fps: str | None = None
     """The nominal rate as a fraction, such as `24000/1001`."""
     display_size: list[int] | None = None
@@ -30,6 +30,10 @@ class Source:
     """Of the first frame. A semicolon before the frames marks drop-frame."""
     partial: bool = False
     """The file is damaged, and only its readable part is described."""
+    content: str | None = None
+    """A hash of all the file's bytes. Files written by release 0.2.0 have none."""
+    relative_path: str | None = None
+    """From the folder of the file that describes the video."""
 
     def __post_init__(self) -> None:
         """These come back from files that people edit."""
@@ -37,7 +41,8 @@ class Source:
         def whole(values: object, count: int) -> bool:
             return isinstance(values, list) and [isinstance(value, int) for value in values] == [True] * count
 
-        valid = {name: isinstance(getattr(self, name), str | None) for name in ("path", "signature", "timecode")} | {
+        texts = ("path", "signature", "timecode", "content", "relative_path")
+        valid = {name: isinstance(getattr(self, name), str | None) for name in texts} | {
             "fps": self.fps is None or (re.fullmatch(r"[\d./]{1,20}", str(self.fps)) and 0 < (self.rate or 0) < 1e6),
             "display_size": self.display_size is None or whole(self.display_size, 2),
             "picture": self.picture is None or whole(self.picture, 4),
@@ -52,6 +57,40 @@ class Source:
     def rate(self) -> Fraction | None:
         return Fraction(self.fps) if self.fps else None
 
+    @property
+    def is_video(self) -> bool:
+        """Whether there was a video, and not only another tool's features or a data set's keyframes."""
+        return bool(self.path and self.signature and self.display_size)
+
+    def frame_at(self, seconds: Any) -> Any:
+        """The nearest frame to each of some times at the nominal rate, which is how an editor conforms footage."""
+        return np.rint((seconds - self.offset) * float(self.rate or 0)).clip(-MAX_TIME, MAX_TIME).astype(int)
+
+    def seconds_at(self, frames: Any) -> Any:
+        """When each of some frames starts, at the nominal rate."""
+        return self.offset + frames / float(self.rate or 0)
+
+
+TransitionKind = Literal["cut", "dissolve", "fade", "wipe"]
+
+
+@dataclass(frozen=True)
+class Transition:
+    """How a shot begins."""
+
+    kind: TransitionKind = "cut"
+    frames: tuple[int, int] | None = None
+    """The half-open range that a gradual transition spans."""
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(TransitionKind):
+            raise ValueError(f"a transition is a cut, dissolve, fade or wipe, not {str(self.kind)[:40]!r}")
+        if self.frames is not None:
+            first, end = self.frames
+            if not (isinstance(first, int) and isinstance(end, int) and 0 <= first <= end < MAX_TIME):
+                raise ValueError(f"a transition cannot span the frames {str(self.frames)[:40]}")
+            object.__setattr__(self, "frames", (first, end))  # JSON gives a list
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
@@ -63,10 +102,14 @@ class Timeline:
     seconds: np.ndarray | None = None
     """`[unit, 2]` start and end as a player shows them, where known."""
     source: Source = field(default_factory=Source)
+    transitions: list[Transition | None] | None = None
+    """How each shot begins, where a detector has said. The later pieces of a take that was split have None."""
 
     def __post_init__(self) -> None:
         if self.count < 1:
             raise ValueError("there are no shots")
+        if self.transitions is not None and len(self.transitions) != self.count:
+            raise ValueError(f"there are {len(self.transitions)} transitions for {self.count} shots")
         for name, ranges in (("frames", self.frames), ("seconds", self.seconds)):
             if ranges is None:
                 continue
@@ -108,17 +151,21 @@ class Timeline:
         }
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        value = {
             "count": self.count,
             "frames": None if self.frames is None else self.frames.tolist(),
             "seconds": None if self.seconds is None else self.seconds.tolist(),
             "source": asdict(self.source),
         }
+        if self.transitions is not None:
+            value["transitions"] = [transition and asdict(transition) for transition in self.transitions]
+        return value
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
         frames, seconds = (None if value[key] is None else np.array(value[key]) for key in ("frames", "seconds"))
-        return cls(value["count"], frames, seconds, Source(**value["source"]))
+        transitions = [fields and Transition(**fields) for fields in value.get("transitions", [])]
+        return cls(value["count"], frames, seconds, Source(**value["source"]), transitions or None)
 
 
 def nominal_rate(fps: float) -> Fraction:

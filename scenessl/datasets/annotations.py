@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from scenessl.core.errors import InputError, MismatchError, reading, require
-from scenessl.core.files import read_json
 from scenessl.core.labels import UNKNOWN
-from scenessl.core.tables import Table, read_table
 from scenessl.core.timecode import Timecode
 from scenessl.core.timeline import Timeline, clock_seconds
 from scenessl.datasets.shot_lists import frame_ranges
+from scenessl.runtime.files import read_json
+from scenessl.runtime.tables import Table, read_table
 from scenessl.store.results import read_result
 
 Annotation = Callable[[Timeline], np.ndarray]

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from scenessl.core.errors import require
-from scenessl.core.files import PathLike, existing
 from scenessl.datasets.records import class_key, read_records, video_key
+from scenessl.runtime.files import PathLike, existing
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from scenessl.core.errors import InputError, reading, require
-from scenessl.core.files import PathLike, existing, read_json, visible
-from scenessl.core.progress import log
 from scenessl.core.spans import Spans
-from scenessl.core.tables import number, read_lines
 from scenessl.core.timeline import MAX_TIME
 from scenessl.datasets.records import class_key, read_records, video_key
+from scenessl.runtime.files import PathLike, existing, read_json, visible
+from scenessl.runtime.progress import log
+from scenessl.runtime.tables import number, read_lines
 from scenessl.store.results import is_result, read_actions
 
 _SPLITS = {"training": "train", "validation": "val", "testing": "test"}

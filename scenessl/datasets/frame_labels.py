@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from scenessl.core.arrays import LONE, read_arrays
 from scenessl.core.errors import InputError, reading, require
-from scenessl.core.files import PathLike, existing, visible
 from scenessl.core.spans import runs
-from scenessl.core.tables import has_content, header_words, number, read_lines, read_text, split_cells
 from scenessl.datasets.records import class_key, video_key
+from scenessl.runtime.arrays import LONE, read_arrays
+from scenessl.runtime.files import PathLike, existing, visible
+from scenessl.runtime.tables import has_content, header_words, number, read_lines, read_text, split_cells
 from scenessl.store.results import read_actions
 
 MAX_FRAMES = 20_000_000

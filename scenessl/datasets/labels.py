@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.core.errors import InputError, reading, require
-from scenessl.core.files import PathLike, existing, name_key, read_json, split_of, visible, within_limit
 from scenessl.core.labels import BOUNDARY, Uncertain, settle
-from scenessl.core.progress import log
 from scenessl.core.timeline import Timeline
 from scenessl.datasets.annotations import COUNT_SHOTS, READERS, Annotation, by_cut, by_overlap, read_annotation
 from scenessl.datasets.layout import LABEL_FOLDERS, by_video, folders, kind_of, read_splits
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
+from scenessl.runtime.files import PathLike, existing, name_key, read_json, split_of, visible, within_limit
+from scenessl.runtime.progress import log
 
 
 def _is_bundle(path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scenessl.core.errors import InputError, reading
-from scenessl.core.files import name_key, read_json
+from scenessl.runtime.files import name_key, read_json
 
 IMDB_ID = re.compile(r"tt\d{7,8}")
 # Where data sets keep labels, most exact first: scene318, BBC's annotators, plain folders, MovieNet's JSON.

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.core.errors import reading, require
-from scenessl.core.files import digest, read_json, signature
-from scenessl.core.pixels import is_picture
 from scenessl.core.timeline import Timeline
 from scenessl.datasets.layout import IMDB_ID, folders
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
+from scenessl.runtime.files import digest, read_json, signature
+from scenessl.runtime.pixels import is_picture
 from scenessl.store.frames import KEYFRAMES, write_shard
 
 MAX_JPEG_BYTES, MAX_FILM_BYTES, MAX_SHOTS, MAX_MEMBERS = 32 << 20, 16 << 30, 50_000, 200_000

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scenessl.core.errors import require
-from scenessl.core.files import VIDEO_SUFFIXES, name_key
-from scenessl.core.tables import Table, header_words, number, read_lines, split_cells
 from scenessl.core.timeline import clock_seconds
+from scenessl.runtime.files import VIDEO_SUFFIXES, name_key
+from scenessl.runtime.tables import Table, header_words, number, read_lines, split_cells
 
 _NAMES = {
     "video": ("video id", "videoid", "video", "video name", "urlid", "url", "vid", "clip", "file", "filename", "name"),

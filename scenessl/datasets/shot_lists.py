@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.core.errors import InputError, require
-from scenessl.core.files import PathLike, existing, name_key, visible
 from scenessl.core.shots import OPEN_END, ShotList
-from scenessl.core.tables import Table, read_table
 from scenessl.datasets.layout import by_video, folders, kind_of
+from scenessl.runtime.files import PathLike, existing, name_key, visible
+from scenessl.runtime.tables import Table, read_table
 from scenessl.store.results import read_result
 
 _SUFFIXES = (".txt", ".csv", ".tsv", ".json")

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import torch
 
-from scenessl.compute.hardware import compute_dtype, default_device
+from scenessl.encoder.devices import compute_dtype, default_device
 from scenessl.encoder.hub import load_part
 
 _QUESTION = "Describe the action in this picture in one short sentence."

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
-from scenessl.compute.hardware import autocast, compute_dtype, default_device
 from scenessl.core.errors import InputError, require
-from scenessl.core.images import decode_jpeg, resize
-from scenessl.core.machine import cores, keep_freed_memory
-from scenessl.core.progress import Report
 from scenessl.encoder.config import DEFAULT_TEXT_ENCODER
+from scenessl.encoder.devices import autocast, compute_dtype, default_device
 from scenessl.encoder.network import Card, Encoder
 from scenessl.encoder.siglip import Siglip, Words
+from scenessl.runtime.images import decode_jpeg, resize
+from scenessl.runtime.machine import cores, keep_freed_memory
+from scenessl.runtime.progress import Report
 from scenessl.store.frames import Shard
 
 # Pixels in a batch. On a processor, activations that stay in its cache beat larger batches.

@@ -9,12 +9,12 @@ import torch
 from einops import rearrange, reduce
 from torch import Tensor, nn
 
-from scenessl.compute.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.core.errors import InputError, first_line, require
 from scenessl.core.features import Space
-from scenessl.core.files import PathLike
 from scenessl.encoder.config import EncoderConfig
 from scenessl.encoder.siglip import Siglip, is_siglip
+from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
+from scenessl.runtime.files import PathLike
 from scenessl.store.frames import KEYFRAMES
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import timm
 import torch
 
-from scenessl.compute.weights import load_strictly
 from scenessl.core.errors import InputError, reading
 from scenessl.encoder.network import Card, Encoder
+from scenessl.encoder.weights import load_strictly
 
 # Where each keeps its ResNet-50, the channels of its stem, and how it fuses a shot's keyframes.
 _LAYOUTS = {"module.encoder_q.": (9, "stack"), "shot_encoder.": (3, "pool")}

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from scenessl.core.errors import reading
-from scenessl.core.files import read_json
 from scenessl.encoder.hub import load_part
+from scenessl.runtime.files import read_json
 
 
 def is_siglip(name: str) -> bool:

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import jinja2
 
-from scenessl.core.images import decode_jpeg, encode_jpeg, resize
 from scenessl.core.timeline import Source
+from scenessl.runtime.images import decode_jpeg, encode_jpeg, resize
 
 _LINES = 108
 MOST_PICTURES = 120

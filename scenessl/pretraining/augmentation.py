@@ -11,8 +11,8 @@ from random import Random
 import cv2
 import numpy as np
 
-from scenessl.core.images import resize
 from scenessl.pretraining.config import AugmentationConfig
+from scenessl.runtime.images import resize
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _JITTER = {"brightness": (0.6, 1.4), "contrast": (0.6, 1.4), "saturation": (0.6, 1.4), "hue": (-0.1, 0.1)}

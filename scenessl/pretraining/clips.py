@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from scenessl.core.errors import require
-from scenessl.core.files import digest
-from scenessl.core.images import decode_jpeg, resize
 from scenessl.pretraining.augmentation import apply, draw
 from scenessl.pretraining.config import PretrainConfig
+from scenessl.runtime.files import digest
+from scenessl.runtime.images import decode_jpeg, resize
 from scenessl.store.frames import KEYFRAMES, Shard
 from scenessl.training.task import Batches
 

@@ -2,8 +2,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from scenessl.core.errors import TINY, within
-from scenessl.core.plugins import Plugins
 from scenessl.encoder.config import EncoderConfig
+from scenessl.runtime.plugins import Plugins
 from scenessl.training.config import TrainingConfig
 
 SELECTORS: Plugins[Any] = Plugins("scenessl.pretraining.selectors", "select")

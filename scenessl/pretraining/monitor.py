@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenessl.core.features import unit_length
-from scenessl.core.files import split_of
 from scenessl.core.labels import scene_numbers
 from scenessl.datasets.labels import SceneLabels
 from scenessl.encoder.embedding import Embedder
 from scenessl.metrics.retrieval import retrieval_metrics
+from scenessl.runtime.files import split_of
 from scenessl.store.frames import FrameStore, Shard
 
 FIGURES = ("effective_rank", "spread", "neighbour_precision", "same_scene_precision")

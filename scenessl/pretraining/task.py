@@ -8,8 +8,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from scenessl.core.files import PathLike, write_json
-from scenessl.core.progress import log
 from scenessl.datasets.labels import SceneLabels
 from scenessl.encoder.embedding import Embedder
 from scenessl.encoder.network import Encoder, build_encoder
@@ -18,6 +16,8 @@ from scenessl.pretraining.config import PretrainConfig
 from scenessl.pretraining.monitor import FIGURES, Probe, choose_probes, measure, verdict
 from scenessl.pretraining.objectives import OBJECTIVES
 from scenessl.pretraining.positives import Pairs, choose_pairs
+from scenessl.runtime.files import PathLike, write_json
+from scenessl.runtime.progress import log
 from scenessl.store.frames import FrameStore
 from scenessl.training.loop import fit, seeded
 from scenessl.training.run import Run

@@ -15,10 +15,10 @@ import numpy as np
 
 from scenessl.core.errors import InputError, check_format, first_line, reading, require
 from scenessl.core.features import Features, Space, unit_length
-from scenessl.core.files import PathLike, atomic, existing, read_json, signature, write_json
-from scenessl.core.ledger import Ledger
 from scenessl.core.timeline import Source
 from scenessl.retrieval import structures
+from scenessl.runtime.files import PathLike, atomic, existing, read_json, signature, write_json
+from scenessl.runtime.ledger import Ledger
 
 FORMAT = 1
 MANIFEST = "index.json"

@@ -11,7 +11,7 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
-from scenessl.core.progress import progress
+from scenessl.runtime.progress import progress
 
 EXACT_UP_TO = 100_000
 _RECALL = 0.985  # of true neighbours that must lie in the lists probed; 8-bit codes lose a little more

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from scenessl.core.errors import TINY, require, within
 from scenessl.core.labels import Uncertain
-from scenessl.core.plugins import Plugins
+from scenessl.runtime.plugins import Plugins
 from scenessl.training.config import OptimizerConfig, TrainingConfig
 
 HEADS: Plugins[Any] = Plugins("scenessl.scenes.heads", "HEAD")

@@ -9,10 +9,11 @@ import numpy as np
 
 from scenessl.core.errors import require
 from scenessl.core.features import Features
-from scenessl.core.files import PathLike, digest, signature
 from scenessl.core.labels import BOUNDARY
-from scenessl.core.progress import counted, log, progress
+from scenessl.core.wording import counted
 from scenessl.datasets.labels import SceneLabels
+from scenessl.runtime.files import PathLike, digest, signature
+from scenessl.runtime.progress import log, progress
 from scenessl.scenes.config import HEADS, FinetuneConfig
 from scenessl.scenes.head import Head
 from scenessl.scenes.label_free import label_free_scores

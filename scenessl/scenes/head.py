@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from scenessl.compute.hardware import default_device
-from scenessl.compute.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.core.errors import MismatchError, reading
 from scenessl.core.features import Features, Space
-from scenessl.core.files import PathLike, existing
+from scenessl.encoder.devices import default_device
+from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
+from scenessl.runtime.files import PathLike, existing
 from scenessl.scenes.config import HEADS, HeadConfig
 
 

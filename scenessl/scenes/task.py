@@ -10,10 +10,10 @@ from scipy.special import expit, logit
 from torch import Tensor
 from torch.nn import functional
 
-from scenessl.core.files import write_json
 from scenessl.core.labels import BOUNDARY, UNKNOWN
-from scenessl.core.progress import log
 from scenessl.metrics.scenes import Case, best_threshold, mean_average_precision, mean_f1
+from scenessl.runtime.files import write_json
+from scenessl.runtime.progress import log
 from scenessl.scenes import label_free
 from scenessl.scenes.config import FinetuneConfig
 from scenessl.scenes.head import Head

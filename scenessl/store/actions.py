@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from scenessl.core.files import digest
 from scenessl.core.spans import Actions, Spans
 from scenessl.core.timeline import MAX_TIME, Source
+from scenessl.runtime.files import digest
 
 
 def ranges_of(items: list[dict[str, Any]], start: str, end: str, dtype: type) -> np.ndarray | None:

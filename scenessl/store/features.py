@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from scenessl.core.arrays import array_shapes, read_arrays
 from scenessl.core.errors import MismatchError, check_format, reading, require
 from scenessl.core.features import Features, Space
-from scenessl.core.files import PathLike, atomic, existing
 from scenessl.core.rows import Windowing
-from scenessl.core.tables import read_matrix
 from scenessl.core.timeline import Source, Timeline
+from scenessl.runtime.arrays import array_shapes, read_arrays
+from scenessl.runtime.files import PathLike, atomic, existing
+from scenessl.runtime.tables import read_matrix
 
 FORMAT = 1
 

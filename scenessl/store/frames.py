@@ -16,8 +16,8 @@ from typing import IO
 import numpy as np
 
 from scenessl.core.errors import InputError, check_format, reading, require
-from scenessl.core.files import PathLike, atomic, existing, read_json, split_of, visible, write_json
 from scenessl.core.timeline import Source, Timeline
+from scenessl.runtime.files import PathLike, atomic, existing, read_json, split_of, visible, write_json
 
 FORMAT = 1
 KEYFRAMES = 3

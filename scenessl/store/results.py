@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from scenessl.core.errors import InputError, check_format, reading, require
-from scenessl.core.files import PathLike, digest, existing, read_json, write_json
-from scenessl.core.segments import Result, Segments
+from scenessl.core.segments import Result, Segments, Title
 from scenessl.core.spans import Actions
-from scenessl.core.timeline import Source, Timeline
+from scenessl.core.timeline import Source, Timeline, Transition
+from scenessl.runtime.files import PathLike, digest, existing, read_json, write_json
 from scenessl.store.actions import actions_checksum, actions_from, actions_json, ranges_of
 
 FORMAT = 1
@@ -33,6 +33,17 @@ def result_json(result: Result | Actions) -> dict[str, Any]:
         whole = timeline.span(0, len(timeline))
         frames, duration, checksum = whole["end_frame"], whole["end"], _checksum(timeline, result.scenes)
         found = {"shots": [timeline.span(shot, shot + 1) for shot in range(len(timeline))]}
+        for shot, transition in zip(found["shots"], timeline.transitions or []):
+            if transition:
+                shot["transition"] = transition.kind
+            if transition and transition.frames:
+                shot["transition_frames"] = list(transition.frames)
+        if result.reviewed:
+            found["reviewed"] = True
+        if result.evidence:
+            found["evidence"] = {
+                name: values.astype(float).round(3).tolist() for name, values in result.evidence.items()
+            }
         if result.boundary_scores is not None:
             found["boundary_scores"] = result.boundary_scores.astype(np.float64).tolist()
         if result.scenes is not None:
@@ -88,7 +99,12 @@ def read_either(path: PathLike) -> Result | Actions:
             return actions_from(value, source)
         shots = value["shots"]
         frames = ranges_of(shots, "start_frame", "end_frame", np.int64)
-        timeline = Timeline(len(shots), frames, ranges_of(shots, "start", "end", np.float64), source)
+        transitions = [
+            Transition(shot["transition"], shot.get("transition_frames")) if shot.get("transition") else None
+            for shot in shots
+        ]
+        seconds = ranges_of(shots, "start", "end", np.float64)
+        timeline = Timeline(len(shots), frames, seconds, source, transitions if any(transitions) else None)
         scores = None
         if "boundary_scores" in value:
             scores = np.array(value["boundary_scores"], np.float64)
@@ -105,7 +121,8 @@ def read_either(path: PathLike) -> Result | Actions:
                 f"{path}: the time of scene {number} disagrees with its shots; change start_shot and end_shot instead",
             )
         corrected = bool(value.get("corrected")) or edited
-        return Result(timeline, scores, scenes, value.get("settings"), corrected)
+        evidence = {name: np.array(values, np.float64) for name, values in value.get("evidence", {}).items()}
+        return Result(timeline, scores, scenes, value.get("settings"), corrected, evidence, bool(value.get("reviewed")))
 
 
 def _scenes(path: Path, timeline: Timeline, scenes: list[dict[str, Any]]) -> Segments:
@@ -120,4 +137,9 @@ def _scenes(path: Path, timeline: Timeline, scenes: list[dict[str, Any]]) -> Seg
         reached = end
     require(reached == len(timeline), f"{path}: the scenes end at shot {reached}, but there are {len(timeline)} shots")
     ends = np.array([scene["end_shot"] for scene in scenes])
-    return Segments(timeline, np.append(0, ends[:-1]), ends)
+    titles = {
+        number: Title(str(scene["title"]), bool(scene.get("title_generated")))
+        for number, scene in enumerate(scenes)
+        if scene.get("title")
+    }
+    return Segments(timeline, np.append(0, ends[:-1]), ends, titles)

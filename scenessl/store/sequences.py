@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from scenessl.core.arrays import LONE, array_shapes, read_arrays
 from scenessl.core.errors import InputError, SceneSSLError, reading, require
 from scenessl.core.features import Features, Space
-from scenessl.core.files import signature
 from scenessl.core.rows import Rows
 from scenessl.core.timeline import Timeline
+from scenessl.runtime.arrays import LONE, array_shapes, read_arrays
+from scenessl.runtime.files import signature
 from scenessl.store.features import read_features
 
 _I3D_WIDTHS = (1024, 2048)

@@ -12,8 +12,8 @@ from typing import Any, TypeVar, cast
 import torch
 
 from scenessl.core.errors import TrainingError, require
-from scenessl.core.files import locked
-from scenessl.core.progress import log, progress
+from scenessl.runtime.files import locked
+from scenessl.runtime.progress import log, progress
 from scenessl.training.run import Run
 from scenessl.training.task import Batches, Task
 from scenessl.training.trainer import Trainer

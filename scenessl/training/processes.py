@@ -11,7 +11,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGr
 from torch import Tensor, distributed
 
 from scenessl.core.errors import TrainingError
-from scenessl.core.machine import cores
+from scenessl.runtime.machine import cores
 
 
 def start_accelerator(**tracking: Any) -> Accelerator:

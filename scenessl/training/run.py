@@ -9,11 +9,11 @@ from typing import Any
 import torch
 import yaml
 
-from scenessl.compute.weights import load_strictly, read_weights, write_weights
 from scenessl.core.errors import MismatchError, require
-from scenessl.core.files import PathLike, append_text, digest, write_json, write_text
-from scenessl.core.machine import launch
-from scenessl.core.recipes import read_yaml
+from scenessl.encoder.weights import load_strictly, read_weights, write_weights
+from scenessl.runtime.files import PathLike, append_text, digest, write_json, write_text
+from scenessl.runtime.machine import launch
+from scenessl.runtime.recipes import read_yaml
 from scenessl.training.config import FREE_ON_RESUME, TrainingConfig
 
 

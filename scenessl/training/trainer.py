@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from scenessl.compute.hardware import autocast, compute_dtype
 from scenessl.core.errors import SceneSSLError, require
-from scenessl.core.machine import cores, keep_freed_memory
+from scenessl.encoder.devices import autocast, compute_dtype
+from scenessl.runtime.machine import cores, keep_freed_memory
 from scenessl.training.config import OptimizerConfig, TrainingConfig
 from scenessl.training.processes import average_statistics, start_accelerator
 from scenessl.training.task import Batch, Batches, Task

@@ -10,8 +10,8 @@ import av
 import numpy as np
 
 from scenessl.core.errors import MismatchError
-from scenessl.core.files import atomic
-from scenessl.core.progress import Report
+from scenessl.runtime.files import atomic
+from scenessl.runtime.progress import Report
 from scenessl.video.decode import Decoder
 
 _TICKS = 90000

@@ -10,8 +10,8 @@ import numpy as np
 from av.container import InputContainer
 
 from scenessl.core.errors import InputError, first_line, require
-from scenessl.core.pixels import MAX_PIXELS, check_size
 from scenessl.core.timeline import nominal_rate
+from scenessl.runtime.pixels import MAX_PIXELS, check_size
 
 # A broadcast clock that jumps further than this has been reset. FFmpeg's own tools use the same figure.
 _RESET_SECONDS = 10

@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from scenessl.core.files import atomic
+from scenessl.runtime.files import atomic
 
 
 def write_video(path: Path, images: Iterable[np.ndarray], fps: int) -> None:

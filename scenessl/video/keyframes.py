@@ -11,7 +11,7 @@ from typing import IO
 import av
 import numpy as np
 
-from scenessl.core.images import decode_jpeg, encode_jpeg, resize
+from scenessl.runtime.images import decode_jpeg, encode_jpeg, resize
 from scenessl.video.bars import Bars, crop
 from scenessl.video.pictures import Pictures
 

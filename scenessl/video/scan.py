@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from scenessl.core.errors import MismatchError, require
-from scenessl.core.files import signature
-from scenessl.core.progress import Report
 from scenessl.core.shots import OPEN_END, ShotList
 from scenessl.core.timeline import Timeline
+from scenessl.runtime.files import signature
+from scenessl.runtime.progress import Report
 from scenessl.video.decode import Decoder
 from scenessl.video.keyframes import Keyframes, wanted_frames
 from scenessl.video.pictures import THUMBNAIL

@@ -7,9 +7,9 @@ from itertools import islice
 import av
 
 from scenessl.core.errors import require
-from scenessl.core.files import signature
-from scenessl.core.progress import Report
 from scenessl.core.timeline import Source
+from scenessl.runtime.files import signature
+from scenessl.runtime.progress import Report
 from scenessl.video.bars import Bars
 from scenessl.video.decode import Decoder
 from scenessl.video.keyframes import Keyframes

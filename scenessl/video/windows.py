@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from scenessl.core.progress import Report
 from scenessl.core.rows import Windowing
 from scenessl.core.timeline import Timeline
+from scenessl.runtime.progress import Report
 from scenessl.video.decode import Decoder
 from scenessl.video.keyframes import POSITIONS, Keyframes
 from scenessl.video.viewing import Viewing

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import scenessl
-from scenessl.batch.inputs import find_sequences
+from scenessl.commands.inputs import find_sequences
 from scenessl.datasets.clicks import Click, read_clicks
 from scenessl.datasets.detections import Detections
 from scenessl.datasets.frame_labels import read_frame_labels

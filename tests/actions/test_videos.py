@@ -7,8 +7,8 @@ import pytest
 
 import scenessl
 from scenessl.batch.jobs import Job, work
-from scenessl.core.images import decode_jpeg
 from scenessl.core.rows import Windowing
+from scenessl.runtime.images import decode_jpeg
 from scenessl.store.frames import Shard
 from tests import media
 

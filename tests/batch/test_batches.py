@@ -9,7 +9,7 @@ import pytest
 
 import scenessl
 from scenessl.batch import workers
-from scenessl.core.files import locked
+from scenessl.runtime.files import locked
 from scenessl.store.frames import FrameStore
 from tests import media
 

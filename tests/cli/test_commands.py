@@ -4,7 +4,7 @@ import pytest
 
 import scenessl
 from scenessl.cli.main import COMMANDS
-from scenessl.core.recipes import SHIPPED, resolve
+from scenessl.runtime.recipes import SHIPPED, resolve
 
 KINDS = {
     "pretrain": scenessl.PretrainConfig,

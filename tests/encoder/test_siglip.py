@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import scenessl
-from scenessl.core.images import decode_jpeg, resize
+from scenessl.runtime.images import decode_jpeg, resize
 from scenessl.store.frames import FrameStore
 
 

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import scenessl
-from scenessl.core.recipes import resolve
 from scenessl.datasets.clicks import read_clicks
+from scenessl.runtime.recipes import resolve
 from tests import media
 
 fuzzing = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 40)))

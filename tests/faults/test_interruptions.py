@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import scenessl
-from scenessl.core.files import locked, visible
+from scenessl.runtime.files import locked, visible
 from tests import media
 
 # Each command, and the files that it would write. `{0}` is the folder of inputs.

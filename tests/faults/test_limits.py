@@ -10,14 +10,14 @@ import zipfile
 import numpy as np
 import pytest
 
-from scenessl.core.images import encode_jpeg
+from scenessl.runtime.images import encode_jpeg
 
 SCRIPT = """
 import resource, sys
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29))
 from scenessl.cli.main import run
-from scenessl.core.images import read_image
+from scenessl.runtime.images import read_image
 for line in sys.stdin:
     assert run(line.split() + ["--output", "out"]) == 1
 try:

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from scenessl.core.recipes import resolve
 from scenessl.encoder.network import build_encoder
 from scenessl.pretraining.clips import Clips, shot_order
 from scenessl.pretraining.config import SELECTORS, PositivesConfig, PretrainConfig
 from scenessl.pretraining.objectives import OBJECTIVES, info_nce
 from scenessl.pretraining.positives import Pairs, choose_pairs
 from scenessl.pretraining.task import Pretraining
+from scenessl.runtime.recipes import resolve
 from scenessl.store.frames import FrameStore
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import scenessl
-from scenessl.compute.weights import read_weights
+from scenessl.encoder.weights import read_weights
 from scenessl.pretraining.monitor import verdict
 from scenessl.training.config import OptimizerConfig, TrainingConfig
 from scenessl.training.loop import fit

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from scenessl.core.errors import InputError, MismatchError
-from scenessl.core.images import decode_jpeg
 from scenessl.core.shots import ShotList
+from scenessl.runtime.images import decode_jpeg
 from scenessl.video.keyframes import Keyframes
 from scenessl.video.scan import scan
 from scenessl.video.stills import still

@@ -14,13 +14,13 @@ from scenessl.batch.jobs import Job, work
 from scenessl.batch.models import Models
 from scenessl.core.errors import InputError, MismatchError, SceneSSLError, reading, require
 from scenessl.core.features import unit_length
-from scenessl.core.files import PathLike, existing
 from scenessl.core.hits import Hit
-from scenessl.core.images import read_image, resize
-from scenessl.core.ledger import Ledger
 from scenessl.exporting.hits import contact_sheet, hits_csv
 from scenessl.retrieval.index import ShotIndex, Video
 from scenessl.retrieval.queries import Query
+from scenessl.runtime.files import PathLike, existing
+from scenessl.runtime.images import read_image, resize
+from scenessl.runtime.ledger import Ledger
 from scenessl.store.frames import KEYFRAMES, Shard
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from scenessl.core.errors import InputError, SceneSSLError, require
-from scenessl.core.files import VIDEO_SUFFIXES, Paths, as_list, digest, existing, signature, visible
 from scenessl.core.timeline import Source
 from scenessl.datasets.movienet import Film, find_films
+from scenessl.runtime.files import VIDEO_SUFFIXES, Paths, as_list, digest, existing, signature, visible
 from scenessl.store import frames
 from scenessl.store.features import Origin, read_origin
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from scenessl.core.errors import InputError, MismatchError, require
-from scenessl.core.files import PathLike, existing
-from scenessl.core.progress import counted, log
+from scenessl.core.wording import counted
 from scenessl.datasets.detections import Detections, Video, split_name
 from scenessl.datasets.frame_labels import FrameLabels, label_files, read_frame_labels, read_mapping, relabelled
 from scenessl.datasets.records import class_key, video_key
 from scenessl.metrics import detections
+from scenessl.runtime.files import PathLike, existing
+from scenessl.runtime.progress import log
 from scenessl.store.results import read_actions
 
 _SCOPES = {

@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from scenessl.batch.inputs import Input, name_uniquely
-from scenessl.core.files import PathLike, locked, signature
+from scenessl.commands.inputs import Input, name_uniquely
 from scenessl.core.labels import scene_numbers
-from scenessl.core.progress import log, progress
 from scenessl.datasets.labels import SceneLabels
 from scenessl.retrieval.index import MANIFEST, Addition, ShotIndex, Video, shot_table, update_index
+from scenessl.runtime.files import PathLike, locked, signature
+from scenessl.runtime.progress import log, progress
 from scenessl.store.features import read_features
 
 

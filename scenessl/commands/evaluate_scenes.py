@@ -7,14 +7,14 @@ import numpy as np
 
 from scenessl.core.errors import InputError, require
 from scenessl.core.features import Whitener
-from scenessl.core.files import PathLike
 from scenessl.core.labels import scene_numbers
-from scenessl.core.progress import log
 from scenessl.datasets.labels import SceneLabels
 from scenessl.datasets.layout import video_name
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
 from scenessl.metrics.counts import rates
 from scenessl.metrics.retrieval import PROTOCOL, retrieval_metrics
+from scenessl.runtime.files import PathLike
+from scenessl.runtime.progress import log
 from scenessl.store.features import read_alike
 from scenessl.store.results import read_result
 

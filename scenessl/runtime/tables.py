@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.core.errors import InputError, reading, require
-from scenessl.core.files import within_limit
+from scenessl.runtime.files import within_limit
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,:;~]*|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
 

@@ -11,7 +11,7 @@ from safetensors import safe_open
 from safetensors.torch import save
 
 from scenessl.core.errors import InputError, MismatchError, check_format, first_line, reading, require
-from scenessl.core.files import atomic
+from scenessl.runtime.files import atomic
 
 FORMAT = 1
 Tensors = Mapping[str, torch.Tensor]

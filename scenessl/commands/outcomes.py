@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from scenessl.core.errors import InputError
 
@@ -27,3 +27,13 @@ class BatchError(InputError):
         more = f" (and {len(failed) - 1} more of the {len(outcomes)} inputs failed)" if len(failed) > 1 else ""
         super().__init__(failed[0].message + more)
         self.outcomes = outcomes
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A finished run."""
+
+    run: Path
+    """The RUN folder, which names the encoder or head to other commands."""
+    summary: dict[str, Any]
+    """As in RUN/summary.json."""

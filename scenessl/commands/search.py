@@ -1,43 +1,18 @@
-"""Indexing a library's shots, and searching them."""
+"""`search`: finding shots in an index."""
 
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scenessl.core.errors import InputError, require
-from scenessl.core.files import PathLike, Paths, as_list
 from scenessl.core.hits import Hit
+from scenessl.runtime.files import PathLike, Paths, as_list
 
 if TYPE_CHECKING:
     from scenessl.retrieval.index import ShotIndex
 
 Texts = str | Sequence[str]
-
-
-def index(
-    features: Paths = (),
-    *,
-    output: PathLike,
-    exact: bool = False,
-    scenes: PathLike | None = None,
-    remove: Texts = (),
-) -> dict[str, Any]:
-    """Build a shot index, or add films to one, replace them or remove them.
-
-    Args:
-        features: Feature files, or folders of them. A film that is already there is replaced if it has changed.
-        output: The index's folder.
-        exact: Keep every vector whole and compare queries with all of them, however large the library.
-        scenes: Results or labels, which let hits name their scenes.
-        remove: The names of films to take out.
-    """
-    from scenessl.batch.indexing import index_films
-    from scenessl.batch.inputs import find_inputs
-
-    require(as_list(features) or as_list(remove), "give features to add, or the names of films to remove")
-    inputs = find_inputs(features, ["features"]) if as_list(features) else []
-    return index_films(inputs, Path(output), exact, scenes, as_list(remove))
 
 
 def open_index(index: PathLike) -> "ShotIndex":
@@ -86,14 +61,14 @@ def search(
     if other_scenes:
         asked = list(map(partial(queries.with_its_scene, opened), asked))
     if as_list(image) or as_list(clip) or as_list(text):
-        from scenessl.batch.media import media_queries
+        from scenessl.commands.search_media import media_queries
 
         asked += media_queries(opened, as_list(image), as_list(clip), as_list(text))
     if not asked:
         raise InputError("give something to search by: a shot, a moment, a scene, an image, a clip or text")
     hits = queries.answer(opened, asked, top, as_list(only), as_list(exclude))
     if output is not None:
-        from scenessl.batch.media import save_hits
+        from scenessl.commands.search_media import save_hits
 
         save_hits(Path(output), hits, opened)
     return hits

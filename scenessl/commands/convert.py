@@ -1,15 +1,11 @@
-"""Taking in what the papers' own code left, and running a paper's whole recipe."""
+"""`convert`: taking in what the papers' own code left."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from scenessl.api.evaluation import evaluate
-from scenessl.api.trainers import finetune, pretrain
-from scenessl.api.videos import embed, ingest, segment
 from scenessl.core.errors import InputError, require
-from scenessl.core.files import PathLike, Paths, as_list, atomic, existing, json_text, locked, write_text
-from scenessl.core.ledger import Ledger
-from scenessl.encoder.config import DEFAULT_ENCODER
+from scenessl.runtime.files import PathLike, Paths, as_list, atomic, existing, json_text, locked, write_text
+from scenessl.runtime.ledger import Ledger
 
 
 def convert(inputs: Paths, output: PathLike) -> dict[str, Any]:
@@ -60,43 +56,3 @@ def _convert_pickles(paths: list[Path], folder: Path) -> dict[str, Any]:
     for split in {"train", "val", "test"}.intersection(splits):
         Ledger(folder).write(folder / f"split.{split}.json", json_text({split: splits[split]}))
     return {"features": str(folder / "features"), "films": sum(map(len, splits.values()))}
-
-
-def reproduce(
-    recipe: Literal["scrl", "shotcol", "best"],
-    movienet: PathLike,
-    output: PathLike,
-    labels: PathLike | None = None,
-    pretraining: PathLike | None = None,
-    finetuning: PathLike | None = None,
-) -> dict[str, Any]:
-    """Take a MovieNet download to test scores by one recipe. Run again, it goes on at the stage where it stopped.
-
-    Args:
-        recipe: SCRL's, ShotCoL's, or our best guess: the relational head on SCRL's and DINOv2's features together.
-        movienet: The download's root.
-        output: The folder for every stage's output. Recipes that share it share their store and encoders.
-        labels: scene318's root, if it is not under the download's.
-        pretraining: A YAML file to use in place of the recipe's own for pretraining.
-        finetuning: The same, for the head.
-    """
-    from scenessl.datasets.labels import SceneLabels
-
-    folder, labels, paper = Path(output), labels or movienet, "scrl" if recipe == "best" else recipe
-    require("test" in SceneLabels(labels).splits, f"{labels}: has no test split to score")
-
-    from scenessl.training.processes import together
-
-    with together():
-        ingest(movienet, folder / "store")
-    encoder = pretrain(folder / "store", folder / f"encoder-{paper}", config=pretraining or paper).run
-    features = [folder / f"features-{name}" for name in ([paper, "dinov2"] if recipe == "best" else [paper])]
-    with together():
-        for own, maker in zip(features, (str(encoder), DEFAULT_ENCODER)):
-            embed(folder / "store", own, maker)
-    head = finetune(features, labels, folder / f"head-{recipe}", finetuning or (None if recipe == "best" else paper))
-    with together():
-        segment(features, folder / f"scenes-{recipe}", head=head.run)
-    scores = evaluate("scenes", folder / f"scenes-{recipe}", labels, split="test")
-    Ledger(folder).write(folder / f"scores-{recipe}.json", json_text(scores))
-    return scores

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from scenessl.core.errors import InputError
-from scenessl.core.files import within_limit
-from scenessl.core.pixels import is_picture
+from scenessl.runtime.files import within_limit
+from scenessl.runtime.pixels import is_picture
 
 
 def encode_jpeg(image: np.ndarray, quality: int = 90) -> bytes:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
 from scenessl.core.errors import require
-from scenessl.core.files import PathLike, Paths, as_list
 from scenessl.core.labels import Uncertain
+from scenessl.runtime.files import PathLike, Paths, as_list
 
 Kind = Literal["shots", "scenes", "retrieval", "detections", "segmentation"]
 
@@ -46,15 +46,15 @@ def evaluate(
     require(kind in get_args(Kind), f"cannot evaluate {kind}; the kinds are {', '.join(get_args(Kind))}")
     require(paths := as_list(predicted), "nothing was given to score")
     if kind in ("detections", "segmentation"):
-        from scenessl.scoring.actions import score_detections, score_segmentation
+        from scenessl.commands.evaluate_actions import score_detections, score_segmentation
 
         if kind == "detections":
             return score_detections(paths, truth, split, thresholds, protocol, as_list(exclude))
         return score_segmentation(paths, truth, split, matching, as_list(background), mapping)
 
-    from scenessl.batch.inputs import by_name, find_inputs
+    from scenessl.commands.evaluate_scenes import labelled, score_retrieval, score_scenes, score_shots
+    from scenessl.commands.inputs import by_name, find_inputs
     from scenessl.datasets.labels import SceneLabels
-    from scenessl.scoring.scenes import labelled, score_retrieval, score_scenes, score_shots
 
     if kind == "shots":
         require(split is None, "shot lists have no splits")

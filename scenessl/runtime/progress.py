@@ -20,10 +20,6 @@ _SECONDS_BETWEEN_LINES = 20
 _SHOWING = threading.Lock()
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 @cache
 def _bars() -> "Progress":
     from rich import progress as rich

@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from scenessl.api.evaluation import evaluate
-from scenessl.api.library import index, search
-from scenessl.api.trainers import finetune, pretrain
 from scenessl.api.videos import embed, ingest, segment
-from scenessl.core.files import PathLike, json_text, locked
-from scenessl.core.ledger import Ledger
-from scenessl.core.progress import log, progress
+from scenessl.commands.evaluate import evaluate
+from scenessl.commands.finetune import finetune
+from scenessl.commands.index import index
+from scenessl.commands.pretrain import pretrain
+from scenessl.commands.search import search
+from scenessl.runtime.files import PathLike, json_text, locked
+from scenessl.runtime.ledger import Ledger
+from scenessl.runtime.progress import log, progress
 
 _SPLITS = {"train": range(6), "val": range(6, 7), "test": range(7, 9)}
 _FPS, _LINES, _SCENES = 8, 144, 9

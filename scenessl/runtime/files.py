@@ -10,11 +10,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from scenessl.core.errors import InputError, require
 
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
 MAX_TEXT_BYTES = 2**29
+_SAMPLES, _SAMPLE_BYTES = 64, 65536
 VIDEO_SUFFIXES = (
     ".3gp .asf .avi .divx .dv .f4v .flv .h264 .hevc .m2t .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "
     ".ogm .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"
@@ -132,11 +135,30 @@ def digest(*values: object) -> str:
 
 
 def signature(path: Path) -> str:
-    """Identifies a large file, wherever it is moved, by its size and 64 samples of its bytes."""
+    """Tells large files apart at once, wherever they are moved, by their size and 64 samples of their bytes.
+
+    Two files may differ between the samples; only `content_hash` shows that they are the same.
+    """
+    if path.is_dir():
+        return digest([(file.name, file.stat().st_size) for file in visible(path)])
     size = path.stat().st_size
     found = hashlib.sha256(str(size).encode())
     with path.open("rb") as file:
-        for sample in range(64):
-            file.seek(max(size - 65536, 0) * sample // 63)
-            found.update(file.read(65536))
+        for sample in range(_SAMPLES):
+            file.seek(max(size - _SAMPLE_BYTES, 0) * sample // (_SAMPLES - 1))
+            found.update(file.read(_SAMPLE_BYTES))
     return found.hexdigest()[:16]
+
+
+def stamp(path: Path) -> str:
+    """Changes whenever a file is written to or replaced, even if its date is then set back."""
+    found = path.stat()
+    return digest(str(path.absolute()), found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
+
+
+def content_hash(path: Path) -> str:
+    """Of every byte of a file, or of a folder's files."""
+    if path.is_dir():
+        return digest([(file.name, content_hash(file)) for file in visible(path)])
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

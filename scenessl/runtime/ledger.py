@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from scenessl.core.errors import require
-from scenessl.core.files import append_text, write_text
+from scenessl.runtime.files import append_text, write_text
 
 
 def _entry(content: bytes) -> str:

@@ -1,1 +1,0 @@
-"""What every user of torch here shares: the choice of device and precision, and files of weights."""

@@ -1,0 +1,1 @@
+"""What running takes: atomic files, locks, progress, recipes, registered parts and the machine."""

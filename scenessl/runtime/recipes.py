@@ -1,0 +1,163 @@
+"""Settings from YAML recipes and overrides, checked against a dataclass."""
+
+from dataclasses import Field, asdict, fields, is_dataclass
+from pathlib import Path
+from types import NoneType
+from typing import Any, TypeVar, get_args
+
+from scenessl.core.errors import InputError, reading, require
+from scenessl.runtime.files import PathLike, within_limit
+
+Config = TypeVar("Config")
+MAX_RECIPE_BYTES, MAX_ALIASES = 2**16, 16
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the recipes inside the package, and a checkout holds them beside it.
+SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def find_recipe(recipe: PathLike, command: str) -> Path:
+    """A file, or a shipped recipe given by its name or by its path in a checkout."""
+    shipped = sorted((SHIPPED / command).glob("*.yaml"))
+    if Path(recipe).is_file():
+        return Path(recipe)
+    for path in shipped:
+        if Path(recipe).as_posix() in (path.stem, path.name, f"configs/{command}/{path.name}"):
+            return path
+    raise InputError(f"{recipe}: no such file; the shipped recipes are {', '.join(path.stem for path in shipped)}")
+
+
+def read_yaml(path: Path) -> Any:
+    import yaml
+
+    with reading(path, "YAML"):
+        text = within_limit(path, MAX_RECIPE_BYTES).read_bytes()
+        try:
+            # Each alias can double the size of what is loaded.
+            aliases = sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader))
+            require(aliases <= MAX_ALIASES, f"{path}: has {aliases} aliases, past the limit of {MAX_ALIASES}")
+            return yaml.safe_load(text)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else "?"
+            raise InputError(f"{path}: cannot be read as YAML, line {line}: {error.problem}") from error
+
+
+def _nested(layer: dict[Any, Any], origin: str) -> dict[str, Any]:
+    """A copy in which `a.b: 1` has become `a: {b: 1}`."""
+    nested: dict[str, Any] = {}
+    for name, value in layer.items():
+        require(isinstance(name, str) and name[:1].isalpha(), f"{origin}: {name!r} is not the name of a setting")
+        group, _, inner = name.partition(".")
+        if inner:
+            value = {inner: value}
+        elif is_dataclass(value) and not isinstance(value, type):
+            value = asdict(value)
+        if isinstance(value, dict):
+            earlier = nested.get(group, {})
+            require(isinstance(earlier, dict), f"{origin}: {group} is given both as a value and as a group")
+            value = _nested(earlier | value, origin)
+        nested[group] = value
+    return nested
+
+
+def _refuse_odd(kind: Any, values: dict[str, Any], origin: str) -> None:
+    """jsonargparse reads text as more YAML, and text that stands for a group of settings as the name of a file."""
+    groups: dict[str, Any] = {}
+    for field in fields(kind) if kind else []:
+        if is_dataclass(field.type):
+            groups[field.name] = field.type
+        elif "registry" in field.metadata:
+            groups[field.name] = None
+    for name, value in values.items():
+        if name in groups:
+            require(isinstance(value, dict), f"{origin}: {name} must be a group of settings")
+            _refuse_odd(groups[name], value, origin)
+        else:
+            require(not isinstance(value, dict | list), f"{origin}: {name} is not a group of settings, nor a list")
+            aliases = value.count("*") if isinstance(value, str) else 0
+            require(aliases <= MAX_ALIASES, f"{origin}: {name} is past the limit of {MAX_ALIASES} aliases")
+
+
+def _parsed(parser: Any, layer: dict[str, Any], earlier: Any, origin: str) -> Any:
+    from jsonargparse import ArgumentError
+
+    with reading(origin, "settings"):
+        try:
+            return parser.parse_object(layer, earlier)
+        except ArgumentError as error:
+            raise InputError(f"{origin}: {' '.join(str(error).split())[:400]}") from error
+
+
+def _take_own_settings(section: Any, field: Field, layers: list[dict[str, Any]], origin: str) -> dict[str, Any]:
+    """Moves out of a section's layers the settings that only its chosen part has, and gives them their types."""
+    from jsonargparse import ArgumentParser
+
+    registry, named_by = field.metadata["registry"], field.metadata["named_by"]
+    names = [layer[named_by] for layer in layers if named_by in layer]
+    name = str(names[-1]) if names else getattr(section, named_by)
+    try:
+        parameters = registry.own_settings(name, section)
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from None
+    given: dict[str, Any] = {}
+    for layer in layers:
+        given |= {key: layer.pop(key) for key in parameters if key in layer}
+        recorded = layer.pop(field.name, {})
+        if layer.get(named_by, name) == name:  # a recipe's part may have been swapped for another
+            given |= recorded
+    parser = ArgumentParser(exit_on_error=False)
+    for key, parameter in parameters.items():
+        kind = parameter.annotation
+        if kind is parameter.empty:
+            kind = Any if parameter.default is None else type(parameter.default)
+        parser.add_argument(f"--{key}", type=kind, default=parameter.default)
+    return vars(_parsed(parser, given, parser.get_defaults(), f"{origin}: the {registry.kind} {name}"))
+
+
+def _parts_settings(kind: Any, layers: list[dict[str, Any]], origin: str) -> dict[str, Any]:
+    """The own settings of every part that a config names, as one more layer."""
+    found = {}
+    for field in fields(kind):
+        if "registry" in field.metadata:
+            found[field.name] = _take_own_settings(kind, field, layers, origin)
+        elif is_dataclass(field.type):
+            sections = [layer[field.name] for layer in layers if field.name in layer]
+            found[field.name] = _parts_settings(field.type, sections, origin)
+    return found
+
+
+def _refuse_empty(kind: Any, values: Any, origin: str) -> None:
+    """jsonargparse lets null through for any setting."""
+    for field in fields(kind):
+        value = values[field.name]
+        require(value is not None or NoneType in get_args(field.type), f"{origin}: {field.name} has no value")
+        if is_dataclass(field.type):
+            _refuse_empty(field.type, value, origin)
+
+
+def resolve(kind: type[Config], command: str, config: Config | PathLike | None, settings: dict[str, Any]) -> Config:
+    """The dataclass's defaults, then `config` (an instance, a file or a recipe's name), then `settings`."""
+    from jsonargparse import ArgumentParser
+
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_class_arguments(kind)
+    base: Any = config
+    origin = command
+    if isinstance(config, str | Path):
+        origin = str(path := find_recipe(config, command))
+        base = read_yaml(path)
+        require(isinstance(base, dict), f"{path}: expected lines of 'setting: value'")
+    elif config is not None:
+        base = asdict(base)
+    recipe, overrides = _nested(base or {}, origin), _nested(settings, command)
+    _refuse_odd(kind, recipe, origin)
+    _refuse_odd(kind, overrides, command)
+    of_parts = _parts_settings(kind, [recipe, overrides], origin)
+    values = parser.get_defaults()
+    for where, layer in ((origin, recipe), (command, overrides), (command, of_parts)):
+        values = _parsed(parser, layer, values, where)
+        _refuse_empty(kind, values, where)
+    try:
+        return kind(**vars(parser.instantiate(values)))
+    except InputError as error:
+        raise InputError(f"{origin}{' with the settings given' * bool(base and settings)}: {error}") from None

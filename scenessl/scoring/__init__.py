@@ -1,1 +1,0 @@
-"""Pairing predictions with their truth, and scoring them."""

@@ -1,0 +1,52 @@
+"""Finding the video that a result, features or an index describe, wherever it has been moved."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from scenessl.core.timeline import Source
+from scenessl.runtime.files import PathLike, content_hash, signature
+
+
+def video_name(source: Source) -> str:
+    """The file's name, whichever system wrote its path."""
+    return PureWindowsPath(source.path or "").name
+
+
+def seen_from(source: Source, folder: Path) -> Source:
+    """With the video's path from a folder, which stays true when the two are moved together."""
+    if not source.path or not Path(source.path).is_absolute() or Path(source.path).drive != folder.absolute().drive:
+        return source
+    return replace(source, relative_path=Path(os.path.relpath(source.path, folder.absolute())).as_posix())
+
+
+def is_video_of(source: Source, path: Path, thorough: bool = True) -> bool:
+    """Unless `thorough`, only the size and samples are compared, which takes no time however long the video is."""
+    if not path.exists() or signature(path) != source.signature:
+        return False
+    return not thorough or source.content is None or content_hash(path) == source.content
+
+
+def _places(source: Source, folder: Path | None, media: PathLike | None) -> Iterator[Path]:
+    name = video_name(source)
+    if folder and source.relative_path:
+        yield Path(os.path.normpath(folder.absolute() / source.relative_path))
+    yield Path(source.path or "")
+    if folder:
+        yield from (folder / name, folder.absolute().parent / name)
+    if media:
+        below = [path for path in Path(media).rglob("*") if path.suffix.lower() == Path(name).suffix.lower()]
+        yield from sorted(below, key=lambda path: path.name != name)  # it may have been renamed too
+
+
+def find_video(
+    source: Source, folder: Path | None = None, media: PathLike | None = None, thorough: bool = True
+) -> Path | None:
+    """Looks from the `folder` of the file that describes the video, where it was, beside that file, and in `media`."""
+    if not source.is_video:
+        return None
+    for path in _places(source, folder, media):
+        if is_video_of(source, path, thorough):
+            return path.absolute()
+    return None
