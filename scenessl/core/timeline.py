@@ -81,6 +81,8 @@ class Transition:
     kind: TransitionKind = "cut"
     frames: tuple[int, int] | None = None
     """The half-open range that a gradual transition spans."""
+    blank: bool = False
+    """Whether a blank picture, such as black, lies in the transition or on either side of it."""
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(TransitionKind):

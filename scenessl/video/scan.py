@@ -11,7 +11,7 @@ import numpy as np
 
 from scenessl.core.errors import MismatchError, require
 from scenessl.core.shots import OPEN_END, ShotList
-from scenessl.core.timeline import Timeline
+from scenessl.core.timeline import Timeline, Transition
 from scenessl.runtime.files import signature
 from scenessl.runtime.progress import Report
 from scenessl.video.decode import Decoder
@@ -32,11 +32,28 @@ def scan(
     report: Report = lambda done: None,
     warn: Callable[[str], None] = lambda message: None,
 ) -> Timeline:
-    """Finds the shots, or times the `given` ones, and splits any that are longer than `max_shot` seconds."""
-    with (
-        Decoder(path, threads) as decoder,
-        closing((viewing := Viewing(decoder, keyframes, report)).frames()) as coming,
-    ):
+    with Decoder(path, threads) as decoder:
+        return scan_shots(decoder, given=given, max_shot=max_shot, keyframes=keyframes, report=report, warn=warn)
+
+
+def scan_shots(
+    decoder: Decoder,
+    *,
+    given: ShotList | None = None,
+    max_shot: float | None = None,
+    sensitivity: float = 0.5,
+    keyframes: Keyframes | None = None,
+    report: Report = lambda done: None,
+    warn: Callable[[str], None] = lambda message: None,
+) -> Timeline:
+    """Finds the shots, or times the `given` ones, and splits any that are longer than `max_shot` seconds.
+
+    Frames are numbered from 0 as the decoder yields them. A higher `sensitivity`, from 0 to 1, finds more shots.
+    """
+    require(0 <= sensitivity <= 1, f"the sensitivity is from 0 to 1, not {sensitivity}")
+    path = decoder.path
+    viewing = Viewing(decoder, keyframes, report)
+    with closing(viewing.frames()) as coming:
         shots = _Shots(decoder.times, max_shot, keyframes)
         finder = _Detected(shots, viewing.fps) if given is None else _Given(shots, given)
         if keyframes and given:
@@ -63,7 +80,10 @@ def scan(
         require(shots.frames, f"{path}: none of the listed shots lies in its readable part")
         source = viewing.source()
     frames = np.array(shots.frames)
-    return Timeline(len(frames), frames, clock[frames].round(6), source)
+    transitions = None
+    if isinstance(finder, _Detected):
+        transitions = [Transition() if start in finder.starts else None for start, _ in shots.frames]
+    return Timeline(len(frames), frames, clock[frames].round(6), source, transitions)
 
 
 class _Shots:
@@ -110,6 +130,7 @@ class _Detected:
         self._buffer = np.empty((round(_STEP_SECONDS * fps) + 2 * self._context, 3, *THUMBNAIL[::-1]), np.uint8)
         self._base = self._decided = self._start = 0
         self._step = 0.0
+        self.starts = {0}
 
     def see(self, index: int, thumbnail: np.ndarray) -> bool:
         """Whether the frame may open a shot, which must then have a candidate however short it is."""
@@ -126,6 +147,7 @@ class _Detected:
         for start in starts:
             self._shots.close(self._start, start)
             self._start = start
+            self.starts.add(start)
 
     def settle(self, count: int) -> None:
         if count - self._base < len(self._buffer):
