@@ -7,6 +7,8 @@ from pathlib import Path
 
 TINY = 1e-30
 """The lower limit of a setting that must only be above 0."""
+_NO_LIMIT = 1e12
+_DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 class SceneSSLError(Exception):
@@ -15,6 +17,10 @@ class SceneSSLError(Exception):
 
 class InputError(SceneSSLError):
     """A file or setting is missing, malformed or past a limit."""
+
+
+class BadValueError(InputError, ValueError):
+    """A value cannot be right. The message gives only the cause, and `reading` adds the file that it came from."""
 
 
 class MismatchError(SceneSSLError):
@@ -30,12 +36,23 @@ def require(condition: object, message: str) -> None:
         raise InputError(message)
 
 
+def expect(condition: object, cause: str) -> None:
+    """A check by code that does not know where the value came from."""
+    if not condition:
+        raise BadValueError(cause)
+
+
 def within(settings: object, prefix: str, low: float, high: float, *names: str) -> None:
     """Checks those of the named settings that are set."""
-    span = "above 0" + f" and at most {high:,}" * (high < 1e12) if low == TINY else f"from {low:,} to {high:,}"
+    if low != TINY:
+        allowed = f"from {low:,} to {high:,}"
+    elif high < _NO_LIMIT:
+        allowed = f"above 0 and at most {high:,}"
+    else:
+        allowed = "above 0"
     for name in names:
         value = getattr(settings, name)
-        require(value is None or low <= value <= high, f"{prefix}{name} is {value}, but must be {span}")
+        expect(value is None or low <= value <= high, f"{prefix}{name} is {value}, but must be {allowed}")
 
 
 def first_line(error: BaseException) -> str:
@@ -47,21 +64,28 @@ def first_line(error: BaseException) -> str:
 
 
 @contextmanager
-def reading(path: object, kind: str, disk: bool = False) -> Iterator[None]:
-    """Turns whatever goes wrong while a file is parsed into an error that names the file.
+def reading(path: object, kind: str, *library_errors: type[Exception], disk: bool = False) -> Iterator[None]:
+    """Names the file in the errors that bad input raises, and lets every other error through as the bug that it is.
 
-    Work that also writes to `disk` lets the errors of its other files through.
+    Bad input raises `BadValueError` from our own checks, `OSError`, and the `library_errors` of whatever parses it.
+    Where those are as broad as `ValueError`, the block should hold the library's call and nothing else.
     """
     try:
         yield
+    except BadValueError as error:
+        raise InputError(f"{path}: cannot be read as {kind}: {error}") from error
     except SceneSSLError:
         raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
-            raise InputError(f"{path}: its output cannot be written: {describe(error)}") from error
-        if disk and isinstance(error, OSError) and error.filename and Path(error.filename).name != Path(str(path)).name:
+    except (OSError, ValueError, *library_errors) as error:
+        if isinstance(error, OSError) and _is_of_another_file(error, path):
             raise InputError(describe(error)) from error
         raise InputError(f"{path}: cannot be read as {kind}: {first_line(error)}") from error
+
+
+def _is_of_another_file(error: OSError, path: object) -> bool:
+    if error.errno in _DISK_FULL:
+        return True
+    return bool(error.filename) and Path(str(error.filename)).name != Path(str(path)).name
 
 
 def check_format(path: object, found: object, supported: int) -> None:
