@@ -7,23 +7,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from scenessl.actions.neighbours import first_neighbours, unit_rows, unlikeness
+from scenessl.actions.distances import unit_rows, unlikeness
+from scenessl.actions.neighbours import first_neighbours
+from scenessl.core.errors import require
 
 _MOST_ACTIONS = 25
-_FEW = 64
 _SHOTS_IN_A_SCENE = 12
+_ROUNDING = 1e-9  # the share of the rows' energy below which their variance is only rounding
 
 
 def _components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Numbered in order of first appearance."""
-    return connected_components(csr_array((np.ones(len(first), bool), (first, second)), (count, count)), False)[1]
+    """The group of each of `count` items, given the pairs that are linked. Numbered in order of first appearance."""
+    graph = csr_array((np.ones(len(first), bool), (first, second)), (count, count))
+    return connected_components(graph, directed=False)[1]
 
 
 def _totals(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels))))) @ values
+    """The sum of the values that have each label."""
+    members = csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
+    return members @ values
 
 
 def row_times(count: int) -> np.ndarray:
@@ -37,116 +43,172 @@ class _Level:
     """The cluster of each of the video's rows."""
     sums: np.ndarray
     """Of each cluster's vectors, which have the same cosines as their means."""
-    tallies: np.ndarray
-    """`[cluster, 2]`: how many rows it has, and the sum of their places."""
+    sizes: np.ndarray
+    time_sums: np.ndarray | None
+    """Of each cluster's row numbers. None where time has no weight."""
 
     def __len__(self) -> int:
         return len(self.sums)
 
+    def times(self) -> np.ndarray | None:
+        return None if self.time_sums is None else self.time_sums / self.sizes
+
     def joined(self, groups: np.ndarray) -> "_Level":
-        return _Level(groups[self.labels], _totals(groups, self.sums), _totals(groups, self.tallies))
+        time_sums = None if self.time_sums is None else _totals(groups, self.time_sums)
+        return _Level(groups[self.labels], _totals(groups, self.sums), _totals(groups, self.sizes), time_sums)
+
+    def without_copies(self, count: int) -> "_Level":
+        """Makes at once the merges that are at no distance, down to `count` at most. A still video has thousands."""
+        quick_to_merge_singly = 4 * count + 64
+        if len(self) < quick_to_merge_singly:
+            return self
+        links, lengths = first_neighbours(self.sums, self.times())
+        copies = np.flatnonzero((lengths == 0) & (links < np.arange(len(self))))
+        copies = copies[np.argsort(links[copies], kind="stable")][: len(self) - count]
+        return self.joined(_components(len(self), copies, links[copies]))
+
+
+class _Merging:
+    """A level whose closest two clusters are merged again and again, with each one's neighbour kept up to date."""
+
+    def __init__(self, level: _Level) -> None:
+        self.groups = np.arange(len(level))
+        """For each of the level's clusters, the lowest that it has been merged with."""
+        self._sums, self._sizes = level.sums.astype(np.float64), level.sizes.copy()
+        self._time_sums = None if level.time_sums is None else level.time_sums.copy()
+        self._units, self._gone = unit_rows(self._sums), np.zeros(len(level), bool)
+        self._links, self._lengths = first_neighbours(self._sums, level.times())
+
+    def _relink(self, cluster: int) -> np.ndarray:
+        """Finds a cluster's neighbour afresh, and returns its distance to every cluster."""
+        distances = unlikeness(self._units @ self._units[cluster])
+        if self._time_sums is not None:
+            times = self._time_sums / self._sizes
+            distances *= np.abs(times - times[cluster])
+        distances[self._gone] = distances[cluster] = np.inf
+        self._links[cluster], self._lengths[cluster] = distances.argmin(), distances.min()
+        return distances
+
+    def _absorb(self, kept: int, lost: int) -> None:
+        self._sums[kept] += self._sums[lost]
+        self._sizes[kept] += self._sizes[lost]
+        if self._time_sums is not None:
+            self._time_sums[kept] += self._time_sums[lost]
+        self._units[kept] = unit_rows(self._sums[kept : kept + 1])
+        self._gone[lost], self._lengths[lost] = True, np.inf
+        self.groups = np.where(self.groups == lost, kept, self.groups)
+
+    def merge_closest(self) -> None:
+        links, lengths = self._links, self._lengths
+        closest = int(lengths.argmin())
+        kept, lost = sorted((closest, int(links[closest])))
+        self._absorb(kept, lost)
+        was_linked = ((links == kept) | (links == lost)) & ~self._gone
+        distances = self._relink(kept)
+        # Only a cluster whose neighbour has moved away has to search again.
+        stale = np.flatnonzero(was_linked & (distances > lengths))
+        nearer = (distances < lengths) | ((distances == lengths) & (kept < links))
+        links[nearer], lengths[nearer] = kept, distances[nearer]
+        for cluster in stale[stale != kept].tolist():
+            self._relink(cluster)
+
+
+def _merges(level: _Level, fewest: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each number of clusters from the level's down to `fewest`, with the group of each of the level's clusters."""
+    yield len(level), np.arange(len(level))
+    if len(level) > fewest:
+        merging = _Merging(level)
+        for count in range(len(level) - 1, fewest - 1, -1):
+            merging.merge_closest()
+            yield count, merging.groups
 
 
 class Hierarchy:
     """A video's rows at every level of grouping, from many short clusters to a few long ones."""
 
     def __init__(self, vectors: np.ndarray, temporal: bool = True) -> None:
-        self._temporal, places = temporal, np.arange(len(vectors))
-        level = _Level(places, vectors, np.column_stack([np.ones(len(places)), places]))
-        self._levels: list[_Level] = []
-        self._links, self._lengths = places, np.zeros(len(places))
+        rows = np.arange(len(vectors))
+        self._links, self._lengths = rows, np.zeros(len(rows))
+        if len(rows) > 1:
+            times = row_times(len(rows)) if temporal else None
+            self._links, self._lengths = first_neighbours(vectors, times, published=temporal)
+        single_rows = _Level(rows, vectors, np.ones(len(rows)), rows.astype(float) if temporal else None)
+        level = single_rows.joined(_components(len(rows), rows, self._links))
+        self._levels = [level]
         while len(level) > 1:
-            if self._levels:
-                links, _ = first_neighbours(level.sums, self._times(level.tallies))
-            else:
-                links, self._lengths = first_neighbours(vectors, row_times(len(places)) if temporal else None, temporal)
-                self._links = links
+            links, _ = first_neighbours(level.sums, level.times())
             level = level.joined(_components(len(level), np.arange(len(level)), links))
-            self._levels.append(level)
-        # The last level is one cluster, and is kept only where there is no other.
-        self._levels = self._levels[:-1] or [level]
+            if len(level) > 1:
+                self._levels.append(level)
 
     @property
     def levels(self) -> list[np.ndarray]:
         return [level.labels for level in self._levels]
 
-    def _times(self, tallies: np.ndarray) -> np.ndarray | None:
-        return tallies[:, 1] / tallies[:, 0] if self._temporal else None
-
-    def _without_copies(self, level: _Level, count: int) -> _Level:
-        """Makes at once the merges that are at no distance, down to `count` at most. A still video has thousands."""
-        if len(level) < 4 * count + _FEW:
-            return level
-        links, lengths = first_neighbours(level.sums, self._times(level.tallies))
-        copies = np.flatnonzero((lengths == 0) & (links < np.arange(len(level))))
-        copies = copies[np.argsort(links[copies], kind="stable")][: len(level) - count]
-        return level.joined(_components(len(level), copies, links[copies]))
-
-    def _merges(self, level: _Level) -> Iterator[np.ndarray]:
-        """The group of each of the level's clusters: first as they are, then after each merge of the closest pair."""
-        yield (groups := np.arange(len(level)))
-        sums, tallies = level.sums.astype(np.float64), level.tallies.copy()
-        units, gone = unit_rows(sums), np.zeros(len(level), bool)
-        links, lengths = first_neighbours(sums, self._times(tallies))
-
-        def relink(row: int) -> np.ndarray:
-            times = self._times(tallies)
-            found = unlikeness(units @ units[row]) * (1 if times is None else np.abs(times - times[row]))
-            found[gone] = found[row] = np.inf
-            links[row], lengths[row] = found.argmin(), found.min()
-            return found
-
-        for _ in range(len(level) - 1):
-            kept, lost = sorted((first := int(lengths.argmin()), int(links[first])))
-            sums[kept] += sums[lost]
-            tallies[kept] += tallies[lost]
-            units[kept], gone[lost], lengths[lost] = unit_rows(sums[kept : kept + 1]), True, np.inf
-            linked = ((links == kept) | (links == lost)) & ~gone
-            stale = np.flatnonzero(linked & ((found := relink(kept)) > lengths))
-            nearer = (found < lengths) | ((found == lengths) & (kept < links))
-            links[nearer], lengths[nearer] = kept, found[nearer]
-            for row in stale[stale != kept].tolist():
-                relink(row)
-            yield (groups := np.where(groups == lost, kept, groups))
+    def _split_first_level(self, count: int) -> np.ndarray:
+        """The paper stops at the first level. Past it, the longest of that level's links are undone."""
+        rows = np.arange(len(self._links))
+        is_mutual = self._links[self._links] == rows
+        linked = rows[~is_mutual | (rows < self._links)]  # each link once
+        shortest_first = linked[np.argsort(self._lengths[linked], kind="stable")]
+        kept = shortest_first[: max(len(rows) - count, 0)]
+        return _components(len(rows), kept, self._links[kept])
 
     def cut(self, count: int) -> np.ndarray:
         """Exactly `count` clusters, or one for each row if there are fewer rows."""
-        rows = np.arange(len(self._links))
         if count > len(self._levels[0]):
-            # The paper stops at the first level. Past it, the longest of that level's links are undone.
-            edges = rows[(self._links[self._links] != rows) | (rows < self._links)]
-            edges = edges[np.argsort(self._lengths[edges], kind="stable")][: max(len(rows) - count, 0)]
-            return _components(len(rows), edges, self._links[edges])
-        level = self._without_copies(next(own for own in self._levels[::-1] if len(own) >= count), count)
-        groups = next(groups for done, groups in enumerate(self._merges(level)) if len(level) - done == count)
+            return self._split_first_level(count)
+        coarsest = next(level for level in reversed(self._levels) if len(level) >= count)
+        level = coarsest.without_copies(count)
+        groups = next(groups for left, groups in _merges(level, count) if left == count)
         return np.unique(groups, return_inverse=True)[1][level.labels]
 
     def explained(self, most: int) -> np.ndarray:
         """For 1 cluster, 2 and so on up to `most`, the variance that lies between the clusters."""
-        found = {1: 0.0}
+        variances = {1: 0.0}
         first = max((place for place, level in enumerate(self._levels) if len(level) >= most), default=0)
-        for level in (self._without_copies(own, most) for own in self._levels[first:]):
-            sizes = level.tallies[:, 0]
-            centred = level.sums - sizes[:, None] * level.sums.sum(axis=0, dtype=np.float64) / sizes.sum()
-            for done, groups in enumerate(self._merges(level) if len(level) > 1 else []):
-                if 1 < len(level) - done <= most:
+        for whole_level in self._levels[first:]:
+            level = whole_level.without_copies(most)
+            mean = level.sums.sum(axis=0, dtype=np.float64) / level.sizes.sum()
+            centred = level.sums - level.sizes[:, None] * mean
+            for count, groups in _merges(level, 2):
+                if 1 < count <= most:
                     sums = _totals(groups, centred)
-                    found[len(level) - done] = (np.vecdot(sums, sums) / np.bincount(groups, sizes).clip(1)).sum()
-        return np.array([found[count] for count in sorted(found)])
+                    variances[count] = (np.vecdot(sums, sums) / np.bincount(groups, level.sizes).clip(1)).sum()
+        return np.array([variances[count] for count in sorted(variances)])
 
     def natural_count(self) -> int:
         """The knee of the explained variance: past it, another cluster adds less than the average one does."""
         explained = self.explained(_MOST_ACTIONS)
-        if explained[-1] < 1e-9 * np.square(self._levels[-1].sums, dtype=np.float64).sum() / len(self._links):
-            return 1  # all that varies is rounding
+        energy = np.square(self._levels[-1].sums, dtype=np.float64).sum() / len(self._links)
+        if explained[-1] < _ROUNDING * energy:
+            return 1
         return int((explained - np.linspace(0, explained[-1], len(explained))).argmax()) + 1
+
+
+def twfinch(vectors: ArrayLike, k: int | None = None, plain: bool = False) -> np.ndarray:
+    """Divides a video's rows into actions, with no training. Gives each row's cluster, numbered from 0.
+
+    Args:
+        vectors: `[row, dim]`, in order of time.
+        k: The number of clusters. By default it is chosen from the rows.
+        plain: Use plain FINCH, which takes no account of time.
+    """
+    rows = np.asarray(vectors)
+    require(rows.ndim == 2 and rows.size, f"the vectors have the shape {rows.shape}, but must be [row, dim]")
+    require(rows.dtype.kind in "biuf" and np.isfinite(rows).all(), "the vectors must all be finite numbers")
+    require(k is None or k > 0, f"k is {k}, but must be above 0")
+    hierarchy = Hierarchy(rows, temporal=not plain)
+    return hierarchy.cut(k or hierarchy.natural_count())
 
 
 def scene_scores(vectors: np.ndarray, scenes: int | None) -> np.ndarray:
     """For each cut, above one half where TW-FINCH puts its shots apart; the higher, the more levels that do so."""
     hierarchy = Hierarchy(vectors)
-    apart = np.diff(hierarchy.cut(scenes or max(round(len(vectors) / _SHOTS_IN_A_SCENE), 1))) != 0
+    count = scenes or max(round(len(vectors) / _SHOTS_IN_A_SCENE), 1)
+    apart = np.diff(hierarchy.cut(count)) != 0
     depth = sum(np.diff(labels) != 0 for labels in hierarchy.levels)
     units = unit_rows(vectors)
     unlike = (1 - np.vecdot(units[:-1], units[1:])).clip(0, 2)
-    return (apart + (depth + (unlike + 0.1) / 2.2) / (len(hierarchy.levels) + 1)) / 2
+    tie_breaker = (unlike + 0.1) / 2.2  # strictly between 0 and 1
+    return (apart + (depth + tie_breaker) / (len(hierarchy.levels) + 1)) / 2

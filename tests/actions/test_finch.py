@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import scenessl
+from scenessl.actions.distances import residues
 from scenessl.actions.finch import Hierarchy, row_times, scene_scores
-from scenessl.actions.neighbours import first_neighbours, residues
+from scenessl.actions.neighbours import first_neighbours
 
 
 def all_distances(vectors, times, published=False):
@@ -121,3 +123,12 @@ def test_a_still_video_is_merged_as_brute_force_merges_it(seed):
     labels, cut = brute_force(vectors, 3, True)[1], Hierarchy(vectors).cut(3)
     assert len(set(cut)) == 3
     assert labels is None or cut.tolist() == labels.tolist()
+
+
+def test_twfinch_takes_an_array_and_refuses_what_is_not_one_of_rows():
+    truth = np.repeat([0, 1, 2], [30, 50, 40])
+    vectors = np.eye(3, 8)[truth] + 0.05 * np.random.default_rng(0).normal(size=(120, 8))
+    assert scenessl.twfinch(vectors).tolist() == scenessl.twfinch(vectors.tolist(), 3).tolist() == truth.tolist()
+    for wrong in (np.ones(5), np.ones((0, 3)), np.full((4, 2), np.nan)):
+        with pytest.raises(scenessl.InputError, match="the vectors"):
+            scenessl.twfinch(wrong)
