@@ -2,12 +2,16 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import scenessl
+from scenessl.core.timeline import Source
+from scenessl.exporting.report import video_urls
+from scenessl.store.media import find_video
 from tests import media
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -125,3 +129,37 @@ def test_the_page_of_actions_shows_levels_scores_and_names_as_text(page, tmp_pat
     expect(page.locator("h2")).to_have_text([f"</script>{NAME}"])
     page.click(".picture")
     assert page.evaluate("timeline.playhead") >= 2
+
+
+def test_a_page_holds_no_absolute_path_and_finds_a_video_beside_it(page, tmp_path, film):
+    (outcome,) = scenessl.shots(film, tmp_path / "out", formats=["html"])
+    text = outcome.output.with_suffix(".html").read_text()
+    assert tmp_path.name not in text and "file:" not in text.replace('"file:"', "")
+    page.goto(outcome.output.with_suffix(".html").as_uri())
+    page.wait_for_function("video.videoWidth === 160")
+    assert scenessl.read_result(save(page, tmp_path / "downloads")).source.path == str(film)
+
+    sent = tmp_path / "colleague" / "inbox"
+    sent.mkdir(parents=True)
+    film.rename(sent / film.name)
+    (sent / "page.html").write_text(text)
+    page.goto((sent / "page.html").as_uri())
+    page.wait_for_function("video.videoWidth === 160")
+    assert find_video(scenessl.read_result(save(page, sent)).source, sent) == sent / film.name
+
+
+def test_a_relative_path_that_spells_out_the_absolute_one_is_left_out(tmp_path):
+    source = Source(str(Path(tmp_path.anchor, "clients", "acme", "film.mp4")), "0", display_size=[16, 9])
+    assert video_urls(source, tmp_path)["urls"] == ["film.mp4", "../film.mp4"]
+
+
+def test_a_page_with_no_pictures_says_why(page, tmp_path, film, planted):
+    (outcome,) = scenessl.shots(film, tmp_path / "out")
+    film.unlink()
+    scenessl.export(outcome.output, tmp_path / "again", ["html"])
+    page.goto(next((tmp_path / "again").glob("*.html")).as_uri())
+    expect(page.locator("#notice")).to_contain_text(f"{film.name} was not found")
+    planted(tmp_path, "other", [3, 3])
+    (outcome,) = scenessl.segment(tmp_path / "features", tmp_path / "out", formats=["html"])
+    page.goto(outcome.output.with_suffix(".html").as_uri())
+    expect(page.locator("#notice")).to_contain_text("made from features")

@@ -21,13 +21,23 @@ function clock(seconds) {
   return `${minutes}:${two(whole % 60)}`;
 }
 
+// Where the video was when the page was made. Only a script can be read from beside a page that has no server.
+function readNote(src) {
+  return new Promise((resolve) => {
+    const script = Object.assign(document.createElement("script"), { src });
+    script.onload = script.onerror = () => resolve(script.place);
+    document.head.append(script);
+  });
+}
+
 // Tries each address of a video in turn, and shows a still where none plays.
 const player = {
   video: byId("video"),
   untried: [],
   playable: false,
-  open(addresses) {
-    this.untried = [...addresses];
+  async open({ urls, note }) {
+    this.place = note && (await readNote(note));
+    this.untried = this.place ? [...urls, this.place.url] : [...urls];
     this.next();
   },
   next() {
@@ -54,5 +64,5 @@ player.video.addEventListener("loadedmetadata", () => {
   else if (player.wanted) player.show(player.wanted.seconds, null, player.wanted.play);
 });
 byId("locate").addEventListener("change", ({ target }) => {
-  if (target.files.length) player.open([URL.createObjectURL(target.files[0])]);
+  if (target.files.length) player.open({ urls: [URL.createObjectURL(target.files[0])] });
 });

@@ -123,7 +123,8 @@ function save() {
     const [{ start, start_frame }, { end, end_frame }] = [shots[start_shot], shots[end_shot - 1]];
     return { start, end, start_frame, end_frame, start_shot, end_shot };
   });
-  const file = new Blob([JSON.stringify({ ...result, corrected: true, scenes }, null, 1)], { type: "application/json" });
+  const source = { ...result.source, path: player.place?.path ?? result.source.path };
+  const file = new Blob([JSON.stringify({ ...result, source, corrected: true, scenes }, null, 1)], { type: "application/json" });
   const download = `${data.name.replace(/\.corrected$/, "")}.corrected.json`;
   Object.assign(element("a", ""), { href: URL.createObjectURL(file), download }).click();
   saved = [...opens];
