@@ -1,13 +1,33 @@
-"""One vector per unit of a video."""
+"""What is known of each unit of a video, and of each cut between two."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
-from scenessl.core.errors import MismatchError
+from scenessl.core.errors import MismatchError, expect
 from scenessl.core.rows import Windowing
+from scenessl.core.signals import Signals
 from scenessl.core.timeline import Timeline
+
+PICTURE = "picture"
+"""The name of the stream that the encoder's vectors are."""
+
+EVIDENCE = {
+    PICTURE: "what the shots show",
+    "colour": "the shots' colours",
+    "sound": "the shots' sound",
+    "words": "the words that are said",
+    "transition": "a fade, dissolve or wipe",
+    "blank": "a blank picture",
+    "sound_change": "a change in the sound",
+    "sound_dip": "a dip in the sound",
+    "speech": "speech across the cut",
+    "cards": "a title, an end card or black",
+    "head": "the trained head",
+}
+"""The built-in kinds of evidence for a scene boundary, with a phrase for each."""
 
 
 @dataclass(frozen=True)
@@ -29,22 +49,61 @@ class Space:
             raise MismatchError(f"{theirs}: has {other}, but {ours} goes with {self}; use one encoder for both")
 
 
+class OneSpace:
+    """Refuses features from any other encoder than that of the first that it was shown."""
+
+    def __init__(self) -> None:
+        self.space: Space | None = None
+        self._first: object = None
+
+    def check(self, space: Space, origin: object) -> None:
+        if self.space is None:
+            self.space, self._first = space, origin
+        self.space.check(space, self._first, origin)
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A vector for each of a video's shots or windows, and the encoder that made them."""
+    """A vector for each of a video's shots or windows, the encoder that made them, and any other streams."""
 
     timeline: Timeline
     vectors: np.ndarray
-    """`[unit, dim]`."""
+    """`[unit, dim]`: the stream of the picture."""
     space: Space
     windowing: Windowing | None = None
     """Set where `embed` took fixed windows in place of shots."""
+    streams: dict[str, np.ndarray] = field(default_factory=dict)
+    """`[unit, dim]` for each further stream, such as `colour`. A row of zeros is a unit that the stream lacks."""
+    cues: dict[str, np.ndarray] = field(default_factory=dict)
+    """`[cut]` for each kind of evidence that a cut has of its own, such as `blank`. Zero says nothing either way."""
+    signals: Signals = field(default_factory=Signals)
 
     def __post_init__(self) -> None:
-        if self.vectors.shape != (len(self.timeline), self.space.dim) or not self.space.dim:
-            raise ValueError(f"the features have shape {self.vectors.shape} for {len(self.timeline)} shots")
-        if not (finite := np.isfinite(self.vectors)).all():
-            raise ValueError(f"the features of shot {finite.argmin() // self.space.dim} hold NaN or infinity")
+        count = len(self.timeline)
+        fits = self.vectors.shape == (count, self.space.dim) and self.space.dim
+        expect(fits, f"the features have shape {self.vectors.shape} for {count} shots")
+        finite = np.isfinite(self.vectors).all(axis=1)
+        expect(finite.all(), f"the features of shot {finite.argmin()} hold NaN or infinity")
+        for name, vectors in self.streams.items():
+            fits = vectors.ndim == 2 and len(vectors) == count and vectors.size
+            expect(fits, f"the stream {name} has shape {vectors.shape} for {count} shots")
+        for name, values in self.cues.items():
+            expect(values.shape == (count - 1,), f"the cue {name} has shape {values.shape} for {count - 1} cuts")
+            expect(name not in self.streams, f"{name} is both a stream and a cue")
+        for name, values in (self.streams | self.cues).items():
+            expect(name != PICTURE, f"{PICTURE} is the name of the encoder's own stream")
+            expect(values.dtype.kind in "fiub" and np.isfinite(values).all(), f"{name} must hold only finite numbers")
+
+    @classmethod
+    def of(cls, vectors: Any) -> Self:
+        """The features that a `[shot, dim]` array or tensor stands for. `Features` are returned as they are."""
+        if isinstance(vectors, cls):
+            return vectors
+        if hasattr(vectors, "detach"):  # a tensor, which may need a gradient, be on a GPU or be of a type NumPy lacks
+            vectors = vectors.detach().cpu().float().numpy()
+        matrix = np.asarray(vectors, np.float32)
+        expect(matrix.ndim == 2 and matrix.size, f"expected a [shot, dim] matrix, not one of shape {matrix.shape}")
+        return cls(Timeline(len(matrix)), matrix, Space(matrix.shape[1]))
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -58,8 +117,11 @@ class Whitener:
 
     def __init__(self, films: Iterable[np.ndarray], power: float) -> None:
         count, total, products = 0, np.zeros(1), np.zeros(1)
-        for points in (unit_length(vectors).astype(np.float64) for vectors in films):
-            count, total, products = count + len(points), total + points.sum(axis=0), products + points.T @ points
+        for vectors in films:
+            points = unit_length(vectors).astype(np.float64)
+            count += len(points)
+            total = total + points.sum(axis=0)
+            products = products + points.T @ points
         self.mean = total / count
         variances, directions = np.linalg.eigh(products / count - np.outer(self.mean, self.mean))
         # Adding the mean variance keeps the weakest directions, which are noise, from being raised.

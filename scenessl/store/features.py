@@ -4,18 +4,22 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from scenessl.core.errors import MismatchError, check_format, reading, require
-from scenessl.core.features import Features, Space
+from scenessl.core.errors import MismatchError, check_format, expect, reading, require
+from scenessl.core.features import Features, OneSpace, Space
 from scenessl.core.rows import Windowing
-from scenessl.core.timeline import Source, Timeline
+from scenessl.core.timeline import Source, Timeline, Transition
 from scenessl.runtime.arrays import array_shapes, read_arrays
 from scenessl.runtime.files import PathLike, atomic, existing
+from scenessl.runtime.shapes import parse_json, shaped
 from scenessl.runtime.tables import read_matrix
+from scenessl.store.signals import from_group, in_group, json_array, signal_arrays, signals_from
 
 FORMAT = 1
+_ARRAYS = ("features", "frames", "seconds", "fps", "transitions")
 
 
 @dataclass(frozen=True)
@@ -33,74 +37,97 @@ class Origin:
 def write_features(path: Path, features: Features, settings: str, shard: str | None = None) -> None:
     timeline = features.timeline
     origin = {"format": FORMAT} | asdict(Origin(features.space, timeline.source, settings, shard, features.windowing))
-    rate = timeline.source.rate
-    arrays = {
-        "features": features.vectors,
-        "frames": timeline.frames,
-        "seconds": timeline.seconds,
-        "fps": rate and float(rate),
-        "origin": json.dumps(origin),
-    }
+    arrays: dict[str, Any] = {"features": features.vectors, "origin": json.dumps(origin)}
+    if timeline.frames is not None:
+        arrays["frames"] = timeline.frames
+    if timeline.seconds is not None:
+        arrays["seconds"] = timeline.seconds
+    if timeline.source.rate:
+        arrays["fps"] = float(timeline.source.rate)
+    if timeline.transitions is not None:
+        arrays["transitions"] = json_array(timeline.to_json()["transitions"])
+    arrays |= in_group("streams", features.streams) | in_group("cues", features.cues) | signal_arrays(features.signals)
     with atomic(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, **{key: value for key, value in arrays.items() if value is not None})  # type: ignore[arg-type]
+        np.savez(file, **arrays)
 
 
 def read_origin(path: Path) -> Origin | None:
     """None for a file from another tool. Reads no vectors."""
     with reading(path, "features"):
-        if not (arrays := read_arrays(path, ["origin"])):
+        arrays = read_arrays(path, ["origin"])
+        if not arrays:
             return None
-        origin = json.loads(str(arrays["origin"]))
-        check_format(path, origin["format"], FORMAT)
-        windowing = Windowing(**origin["windowing"]) if origin.get("windowing") else None
-        space, source = Space(**origin["space"]), Source(**origin["source"])
-        return Origin(space, source, origin["settings"], origin["shard"], windowing)
+        fields = parse_json(str(arrays["origin"]), dict[str, Any])
+        check_format(path, fields.get("format"), FORMAT)
+        return shaped(fields, Origin)
+
+
+def _is_ours(name: str) -> bool:
+    """Whether an array means something to us. Other tools keep much else in their files."""
+    return name in _ARRAYS or name.startswith(("streams/", "cues/", "signals/"))
+
+
+def _timeline(arrays: dict[str, np.ndarray], origin: Origin | None, path: Path) -> Timeline:
+    for name in {"frames", "seconds", "fps"} & set(arrays):
+        expect(arrays[name].dtype.kind in "fiu", f"'{name}' must hold numbers")
+    timeline = Timeline(len(arrays["features"]))
+    if "frames" in arrays:
+        expect(arrays["frames"].ndim == 2, "'frames' must be a [shot, 2] matrix")
+        fps = None
+        if "fps" in arrays:
+            expect(arrays["fps"].size == 1, "'fps' must be one number")
+            fps = float(arrays["fps"].item())
+        timeline = Timeline.from_frames(arrays["frames"], fps)
+    if origin is None:
+        return replace(timeline, source=replace(timeline.source, path=str(path.absolute())))
+    transitions = None
+    if "transitions" in arrays:
+        transitions = parse_json(arrays["transitions"].tobytes(), list[Transition | None])
+    return replace(timeline, seconds=arrays.get("seconds"), source=origin.source, transitions=transitions)
 
 
 def read_features(path: PathLike) -> Features:
-    """Reads a `[unit, dim]` matrix with whatever timing comes with it. Pickled arrays are refused."""
+    """Reads a `[unit, dim]` matrix with whatever timing and streams come with it. Pickled arrays are refused."""
     path = existing(path)
-    origin = None
     with reading(path, "features"):
         if path.suffix.lower() in (".npz", ".npy"):
+            names = list(array_shapes(path))
+            require("features" in names, f"{path}: has no array named 'features', only {names}")
             origin = read_origin(path)
-            arrays = read_arrays(path, ("features", "frames", "seconds", "fps"))
-            require("features" in arrays, f"{path}: has no array named 'features', only {list(array_shapes(path))}")
+            arrays = read_arrays(path, [name for name in names if _is_ours(name)])
         else:
-            arrays = {"features": read_matrix(path)}
+            origin, arrays = None, {"features": read_matrix(path)}
         vectors = arrays["features"]
         require(
             vectors.ndim == 2 and vectors.dtype.kind in "fiub",
             f"{path}: expected a [shot, dim] matrix of numbers, not {vectors.dtype} of shape {vectors.shape}",
         )
-        timeline = Timeline(len(vectors))
-        if "frames" in arrays:
-            timeline = Timeline.from_frames(arrays["frames"], float(arrays["fps"].item()) if "fps" in arrays else None)
-        if origin:
-            timeline = replace(timeline, seconds=arrays.get("seconds"), source=origin.source)
-        else:
-            timeline = replace(timeline, source=replace(timeline.source, path=str(path.absolute())))
-        vectors = vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False)
-        if origin:
-            return Features(timeline, vectors, origin.space, origin.windowing)
-        return Features(timeline, vectors, Space(vectors.shape[1]))
+        return Features(
+            _timeline(arrays, origin, path),
+            vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False),
+            origin.space if origin else Space(vectors.shape[1]),
+            origin.windowing if origin else None,
+            from_group("streams", arrays),
+            from_group("cues", arrays),
+            signals_from(arrays),
+        )
 
 
 def read_alike(paths: Iterable[Path]) -> Iterator[Features]:
     """Reads files one at a time, and refuses any that comes from another encoder than the first."""
-    first = None
+    same = OneSpace()
     for path in paths:
         features = read_features(path)
-        first = first or (features.space, path)
-        first[0].check(features.space, first[1], path)
+        same.check(features.space, path)
         yield features
 
 
 def read_sets(paths: Sequence[Path]) -> list[Features]:
     """One film's features from several sets, all on the timeline of the first that has frames."""
-    sets = list(map(read_features, paths))
-    timeline = next((own.timeline for own in sets if own.timeline.frames is not None), sets[0].timeline)
-    for path, own in zip(paths, (features.timeline for features in sets)):
-        if len(own) != len(timeline) or (own.frames is not None and (own.frames != timeline.frames).any()):
+    sets = [read_features(path) for path in paths]
+    timelines = [features.timeline for features in sets]
+    shared = next((timeline for timeline in timelines if timeline.frames is not None), timelines[0])
+    for path, timeline in zip(paths, timelines):
+        if len(timeline) != len(shared) or (timeline.frames is not None and (timeline.frames != shared.frames).any()):
             raise MismatchError(f"{path}: has other shots than the same film in the other feature sets")
-    return [replace(features, timeline=timeline) for features in sets]
+    return [replace(features, timeline=shared) for features in sets]

@@ -1,7 +1,8 @@
 """The store: a folder with one shard of keyframe JPEGs per video.
 
-A shard is the JPEGs back to back, a `[unit, frame, 3]` table of offset, length and CRC-32, the timeline as JSON, a
-short JSON header, and a footer. Opening one reads the header alone, so a store of any size opens at once.
+A shard is the JPEGs back to back, a `[unit, frame, 3]` table of offset, length and CRC-32, the timeline as JSON, the
+video's signals if it has any, a short JSON header, and a footer. Opening one reads the header alone, so a store of any
+size opens at once.
 """
 
 import hashlib
@@ -9,15 +10,20 @@ import json
 import struct
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+import safetensors.numpy
 
 from scenessl.core.errors import InputError, check_format, reading, require
+from scenessl.core.signals import Signals
 from scenessl.core.timeline import Source, Timeline
-from scenessl.runtime.files import PathLike, atomic, existing, read_json, split_of, visible, write_json
+from scenessl.runtime.files import PathLike, atomic, existing, split_of, visible, write_json
+from scenessl.runtime.shapes import Whole, load_json, parse_json, shaped
+from scenessl.store.signals import signal_arrays, signals_from
 
 FORMAT = 1
 KEYFRAMES = 3
@@ -27,19 +33,40 @@ _FOOTER = struct.Struct("<QI8s")  # the header's length, its CRC-32, the magic
 _TABLE = np.dtype(("<i8", (KEYFRAMES, 3)))
 
 
-def write_shard(path: Path, timeline: Timeline, keyframes: Iterable[Sequence[bytes]], settings: str) -> None:
+@dataclass(frozen=True)
+class _Header:
+    count: Whole
+    source: Source
+    settings: str
+    table: Whole
+    """The offset of the table."""
+    timeline: tuple[Whole, Whole]
+    """Its length and CRC-32."""
+    fingerprint: str
+    signals: tuple[Whole, Whole] | None = None
+
+
+def _write_keyframes(file: IO[bytes], keyframes: Iterable[Sequence[bytes]]) -> np.ndarray:
+    """Returns each one's row of the table. A picture that this unit or the one before already has is stored once."""
+    rows = []
+    before: dict[bytes, tuple[int, int, int]] = {}
+    for jpegs in keyframes:
+        written = {jpeg: before[jpeg] for jpeg in jpegs if jpeg in before}
+        for jpeg in jpegs:
+            if jpeg not in written:
+                written[jpeg] = (file.tell(), len(jpeg), zlib.crc32(jpeg))
+                file.write(jpeg)
+            rows.append(written[jpeg])
+        before = written
+    return np.array(rows, "<i8")
+
+
+def write_shard(
+    path: Path, timeline: Timeline, keyframes: Iterable[Sequence[bytes]], settings: str, signals: Signals | None = None
+) -> None:
     """Writes `KEYFRAMES` JPEGs for each unit. `settings` identifies the input and options, so a rerun can skip it."""
     with atomic(path) as temporary, temporary.open("wb") as file:
-        rows: list[tuple[int, int, int]] = []
-        held: dict[bytes, tuple[int, int, int]] = {}
-        for jpegs in keyframes:
-            # A picture that this unit or the one before already has is stored once.
-            held = {
-                jpeg: held.get(jpeg) or (file.tell(), file.write(jpeg), zlib.crc32(jpeg))
-                for jpeg in dict.fromkeys(jpegs)
-            }
-            rows += [held[jpeg] for jpeg in jpegs]
-        table = np.array(rows, "<i8").reshape(len(timeline), KEYFRAMES, 3).tobytes()
+        table = _write_keyframes(file, keyframes).reshape(len(timeline), KEYFRAMES, 3).tobytes()
         described = timeline.to_json()
         source = described.pop("source")
         units = json.dumps(described).encode()
@@ -52,8 +79,13 @@ def write_shard(path: Path, timeline: Timeline, keyframes: Iterable[Sequence[byt
             "timeline": [len(units), zlib.crc32(units)],
             "fingerprint": hashlib.sha256(table + units).hexdigest()[:16],
         }
+        file.write(table + units)
+        if signals is not None:
+            packed = safetensors.numpy.save(signal_arrays(signals))
+            fields["signals"] = [len(packed), zlib.crc32(packed)]
+            file.write(packed)
         header = json.dumps(fields).encode()
-        file.write(table + units + header + _FOOTER.pack(len(header), zlib.crc32(header), _MAGIC))
+        file.write(header + _FOOTER.pack(len(header), zlib.crc32(header), _MAGIC))
 
 
 def _checked(path: Path, data: bytes, crc: int) -> bytes:
@@ -62,8 +94,10 @@ def _checked(path: Path, data: bytes, crc: int) -> bytes:
     return data
 
 
-def _header(path: Path, file: IO[bytes]) -> bytes:
-    end = file.seek(-_FOOTER.size, 2)
+def _read_header(path: Path, file: IO[bytes]) -> bytes:
+    end = file.seek(0, 2) - _FOOTER.size
+    require(end > 0, f"{path}: is cut short or is not a shard")
+    file.seek(end)
     length, crc, magic = _FOOTER.unpack(file.read())
     require(magic == _MAGIC and length <= end, f"{path}: is cut short or is not a shard")
     file.seek(end - length)
@@ -77,39 +111,53 @@ class Shard:
         self.path = path
         self.name = path.stem
         with reading(path, "a shard"), path.open("rb") as file:
-            header = json.loads(_header(path, file))
-            check_format(path, header["format"], FORMAT)
-        self.count: int = header["count"]
-        self.source = Source(**header["source"])
-        self.settings: str = header["settings"]
-        self.fingerprint: str = header["fingerprint"]
-        self._table: int = header["table"]
-        self._timeline: list[int] = header["timeline"]
+            fields = parse_json(_read_header(path, file), dict[str, Any])
+            check_format(path, fields.get("format"), FORMAT)
+            self._header: _Header = shaped(fields, _Header)
+        self.count = self._header.count
+        self.source = self._header.source
+        self.settings = self._header.settings
+        self.fingerprint = self._header.fingerprint
 
     def __len__(self) -> int:
         return self.count
 
+    def _after_table(self, skipped: int, length: int, crc: int) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self._header.table + self.count * _TABLE.itemsize + skipped)
+            return _checked(self.path, file.read(length), crc)
+
     @cached_property
     def timeline(self) -> Timeline:
-        length, crc = self._timeline
-        with self.path.open("rb") as file:
-            file.seek(self._table + self.count * _TABLE.itemsize)
-            described = json.loads(_checked(self.path, file.read(length), crc))
-        return Timeline.from_json(described | {"source": vars(self.source)})
+        with reading(self.path, "a shard"):
+            described = parse_json(self._after_table(0, *self._header.timeline), dict[str, Any])
+            return Timeline.from_json(described | {"source": vars(self.source)})
+
+    @property
+    def signals(self) -> Signals:
+        """Empty for a data set's keyframes, and for shards written by release 0.2.0."""
+        if self._header.signals is None:
+            return Signals()
+        timeline_length, _ = self._header.timeline
+        with reading(self.path, "a shard", safetensors.SafetensorError):
+            return signals_from(safetensors.numpy.load(self._after_table(timeline_length, *self._header.signals)))
 
     def jpegs(self, start: int, end: int) -> list[list[bytes]]:
         """The keyframes of the units from `start` up to `end`."""
         if not 0 <= start <= end <= self.count:
             raise IndexError(f"{self.name} has {self.count} shots, so none from {start} to {end}")
+        table_offset = self._header.table
         with reading(self.path, "a shard"), self.path.open("rb", buffering=0) as file:
 
             def read(offset: int, length: int, crc: int) -> bytes:
                 file.seek(offset)
-                return _checked(self.path, file.read(min(length, self._table)), crc)
+                return _checked(self.path, file.read(max(min(length, table_offset), 0)), crc)
 
-            file.seek(self._table + start * _TABLE.itemsize)
-            table = np.frombuffer(file.read((end - start) * _TABLE.itemsize), _TABLE)
-            return [[read(*entry) for entry in unit] for unit in table.tolist()]
+            file.seek(table_offset + start * _TABLE.itemsize)
+            size = (end - start) * _TABLE.itemsize
+            table = file.read(size)
+            require(len(table) == size, f"{self.path}: is cut short")
+            return [[read(*entry) for entry in unit] for unit in np.frombuffer(table, _TABLE).tolist()]
 
 
 def is_damaged(path: Path) -> bool:
@@ -118,8 +166,8 @@ def is_damaged(path: Path) -> bool:
         if file.read(2) not in (b"", b"\xff", b"\xff\xd8"):
             return False
         try:
-            _header(path, file)
-        except (InputError, OSError, struct.error):
+            _read_header(path, file)
+        except InputError:
             return True
     return False
 
@@ -130,10 +178,10 @@ class FrameStore:
     def __init__(self, folder: PathLike) -> None:
         self.folder = existing(folder)
         require(self.is_store(self.folder), f"{folder}: is not a store; make one with 'scenessl ingest'")
+        manifest = load_json(self._manifest, "a store's manifest", dict[str, Any])
+        check_format(self._manifest, manifest.get("format"), FORMAT)
         with reading(self._manifest, "a store's manifest"):
-            manifest = read_json(self._manifest)
-            check_format(self._manifest, manifest["format"], FORMAT)
-            self.splits: dict[str, list[str]] = dict(manifest["splits"])
+            self.splits: dict[str, list[str]] = shaped(manifest.get("splits"), dict[str, list[str]])
 
     @property
     def _manifest(self) -> Path:

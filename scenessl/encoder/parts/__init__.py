@@ -1,0 +1,5 @@
+"""The built-in streams and cues. Importing this registers them."""
+
+from scenessl.encoder.parts import colour
+
+__all__ = ["colour"]
