@@ -1,14 +1,18 @@
 """A video's units in frames and seconds. Every range is half-open and counts from 0."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from fractions import Fraction
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+from scenessl.core.errors import BadValueError
+
 MAX_TIME = 1e13
 """In frames or seconds: far past any video, and small enough that sums and roundings cannot overflow."""
+_MAX_RATE = 1e6
+_MAX_CHANNELS = 256
 
 
 @dataclass(frozen=True)
@@ -34,24 +38,28 @@ class Source:
     """A hash of all the file's bytes. Files written by release 0.2.0 have none."""
     relative_path: str | None = None
     """From the folder of the file that describes the video."""
+    sound_channels: list[int] | None = None
+    """How many channels each sound track has; empty for a silent video. Files written by release 0.2.0 do not say."""
+    duration: float | None = None
+    """When the whole video's last picture ends, which a timeline of a stretch does not show."""
 
     def __post_init__(self) -> None:
         """These come back from files that people edit."""
-
-        def whole(values: object, count: int) -> bool:
-            return isinstance(values, list) and [isinstance(value, int) for value in values] == [True] * count
-
-        texts = ("path", "signature", "timecode", "content", "relative_path")
-        valid = {name: isinstance(getattr(self, name), str | None) for name in texts} | {
-            "fps": self.fps is None or (re.fullmatch(r"[\d./]{1,20}", str(self.fps)) and 0 < (self.rate or 0) < 1e6),
-            "display_size": self.display_size is None or whole(self.display_size, 2),
-            "picture": self.picture is None or whole(self.picture, 4),
-            "offset": isinstance(self.offset, int | float) and abs(self.offset) < MAX_TIME,
-            "partial": isinstance(self.partial, bool),
+        valid = {
+            "fps": _is_rate,
+            "display_size": lambda size: _is_whole_numbers(size) and len(size) == 2,
+            "picture": lambda box: _is_whole_numbers(box) and len(box) == 4,
+            "offset": _is_time,
+            "partial": lambda partial: isinstance(partial, bool),
+            "sound_channels": _is_channel_counts,
+            "duration": lambda seconds: _is_time(seconds) and seconds >= 0,
         }
-        for name, right in valid.items():
-            if not right or "\0" in str(getattr(self, name)):
-                raise ValueError(f"the video's {name} cannot be {str(getattr(self, name))[:40]!r}")
+        for described in fields(self):
+            value = getattr(self, described.name)
+            unknown = value is None and described.default is None
+            is_valid = valid.get(described.name, _is_text)
+            if not (unknown or is_valid(value)):
+                raise BadValueError(f"the video's {described.name} cannot be {str(value)[:40]!r}")
 
     @property
     def rate(self) -> Fraction | None:
@@ -71,6 +79,31 @@ class Source:
         return self.offset + frames / float(self.rate or 0)
 
 
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and "\0" not in value
+
+
+def _is_time(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) < MAX_TIME
+
+
+def _is_whole_numbers(values: object) -> bool:
+    return isinstance(values, list) and all(isinstance(value, int) for value in values)
+
+
+def _is_channel_counts(counts: Any) -> bool:
+    return _is_whole_numbers(counts) and all(0 <= count <= _MAX_CHANNELS for count in [len(counts), *counts])
+
+
+def _is_rate(value: Any) -> bool:
+    if not re.fullmatch(r"[\d./]{1,20}", str(value)):
+        return False
+    try:
+        return 0 < Fraction(value) < _MAX_RATE
+    except (ValueError, ZeroDivisionError):
+        return False
+
+
 TransitionKind = Literal["cut", "dissolve", "fade", "wipe"]
 
 
@@ -86,11 +119,11 @@ class Transition:
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(TransitionKind):
-            raise ValueError(f"a transition is a cut, dissolve, fade or wipe, not {str(self.kind)[:40]!r}")
+            raise BadValueError(f"a transition is a cut, dissolve, fade or wipe, not {str(self.kind)[:40]!r}")
         if self.frames is not None:
             first, end = self.frames
             if not (isinstance(first, int) and isinstance(end, int) and 0 <= first <= end < MAX_TIME):
-                raise ValueError(f"a transition cannot span the frames {str(self.frames)[:40]}")
+                raise BadValueError(f"a transition cannot span the frames {str(self.frames)[:40]}")
             object.__setattr__(self, "frames", (first, end))  # JSON gives a list
 
 
@@ -109,19 +142,19 @@ class Timeline:
 
     def __post_init__(self) -> None:
         if self.count < 1:
-            raise ValueError("there are no shots")
+            raise BadValueError("there are no shots")
         if self.transitions is not None and len(self.transitions) != self.count:
-            raise ValueError(f"there are {len(self.transitions)} transitions for {self.count} shots")
+            raise BadValueError(f"there are {len(self.transitions)} transitions for {self.count} shots")
         for name, ranges in (("frames", self.frames), ("seconds", self.seconds)):
             if ranges is None:
                 continue
             if ranges.shape != (self.count, 2):
-                raise ValueError(f"{name} has shape {ranges.shape}, not ({self.count}, 2)")
+                raise BadValueError(f"{name} has shape {ranges.shape}, not ({self.count}, 2)")
             wrong = ~((ranges >= 0) & (ranges < MAX_TIME)).all(axis=1) | (ranges[:, 1] <= ranges[:, 0])
             wrong[1:] |= ranges[1:, 0] <= ranges[:-1, 0]
             if wrong.any():
                 unit = wrong.argmax()
-                raise ValueError(f"shot {unit} is empty or out of order: its {name} are {ranges[unit].tolist()}")
+                raise BadValueError(f"shot {unit} is empty or out of order: its {name} are {ranges[unit].tolist()}")
 
     def __len__(self) -> int:
         return self.count
@@ -132,8 +165,8 @@ class Timeline:
         frames = np.asarray(frames, np.int64)
         if fps is None:
             return cls(len(frames), frames)
-        if not 0 < fps < 1e6:
-            raise ValueError(f"{fps} is not a frame rate")
+        if not 0 < fps < _MAX_RATE:
+            raise BadValueError(f"{fps} is not a frame rate")
         rate = nominal_rate(fps)
         return cls(len(frames), frames, frames / float(rate), Source(fps=str(rate)))
 
@@ -166,7 +199,7 @@ class Timeline:
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
         frames, seconds = (None if value[key] is None else np.array(value[key]) for key in ("frames", "seconds"))
-        transitions = [fields and Transition(**fields) for fields in value.get("transitions", [])]
+        transitions = [stored and Transition(**stored) for stored in value.get("transitions", [])]
         return cls(value["count"], frames, seconds, Source(**value["source"]), transitions or None)
 
 
@@ -186,7 +219,8 @@ def clock_text(seconds: float) -> str:
 
 def clock_seconds(text: str) -> float | None:
     """The seconds in `83.5`, `1:23.5` or `0:01:23,5`; None for any other text."""
-    if not (clock := re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?)", text)):
+    clock = re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?)", text)
+    if not clock:
         return None
     hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in clock.groups())
     return 3600 * hours + 60 * minutes + seconds
