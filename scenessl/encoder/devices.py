@@ -1,16 +1,47 @@
-"""The device and number format to compute in."""
+"""The device and number format to compute in. Nothing else decides either."""
 
 import os
 
 import torch
 
+from scenessl.core.errors import require
+from scenessl.runtime.hardware import requested_device
+from scenessl.runtime.machine import launch
+
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
+def _automatic_choice() -> str:
+    launched_on_cpu = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true", "yes")
+    if launched_on_cpu:
+        return "cpu"
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def embedding_device() -> torch.device:
+    """Where frozen encoders run: the device that was asked for, or else a CUDA GPU, Apple's GPU or the CPU."""
+    name = requested_device()
+    device = torch.device(_automatic_choice() if name == "auto" else name)
+    if device.type == "mps":
+        require(torch.backends.mps.is_available(), "device is mps, but PyTorch finds no Apple GPU here")
+    if device.type != "cuda":
+        return device
+    require(torch.cuda.is_available(), f"device is {name}, but PyTorch finds no CUDA GPU here")
+    gpus = torch.cuda.device_count()
+    if device.index is None:
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % gpus)
+    require(device.index < gpus, f"device is {name}, but the last GPU here is cuda:{gpus - 1}")
+    _, processes = launch()
+    require(processes == 1, f"device is {name}, but launched processes need a GPU each; set CUDA_VISIBLE_DEVICES")
+    return device
+
+
 def default_device() -> torch.device:
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+    """Where training, heads and locators run. They keep figures in float64, which Apple's GPU does not have."""
+    device = embedding_device()
+    return torch.device("cpu") if device.type == "mps" else device
 
 
 def compute_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
@@ -19,8 +50,12 @@ def compute_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
         return _DTYPES[precision]
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.bfloat16
+    return torch.float32
 
 
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
-    return torch.autocast(device.type, dtype if dtype != torch.float32 else None, enabled=dtype != torch.float32)
+    if dtype == torch.float32:
+        return torch.autocast(device.type, enabled=False)
+    return torch.autocast(device.type, dtype)

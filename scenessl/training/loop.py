@@ -1,6 +1,5 @@
 """The training loop: logging, validation and checkpoints around the trainer's steps."""
 
-import importlib.util
 import math
 import time
 from collections import defaultdict
@@ -10,15 +9,22 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import torch
+from torch.utils.data import Dataset
 
-from scenessl.core.errors import TrainingError, require
-from scenessl.runtime.files import locked
+from scenessl.core.errors import TrainingError
+from scenessl.runtime.files import PathLike, locked
 from scenessl.runtime.progress import log, progress
+from scenessl.runtime.recipes import resolve
+from scenessl.training.config import TrainingConfig
+from scenessl.training.loading import Shuffled
+from scenessl.training.plan import learning_rate
 from scenessl.training.run import Run
 from scenessl.training.task import Batches, Task
+from scenessl.training.tracking import tracked
 from scenessl.training.trainer import Trainer
 
 AnyTask = TypeVar("AnyTask", bound=Task)
+_USUAL_VALIDATIONS = 20
 
 
 @contextmanager
@@ -29,84 +35,131 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def fit(build: Callable[[], AnyTask], data: Batches, run: Run) -> AnyTask:
-    """Trains the task that `build` makes, going on from the run's checkpoint if it has one."""
-    config = run.config
-    tracking: dict[str, Any] = {}
-    if config.tensorboard:
-        require(importlib.util.find_spec("tensorboard"), "tensorboard is not installed; it is in the 'curves' extra")
-        tracking = {"log_with": "tensorboard", "project_dir": str(run.folder)}
+def fit(
+    task: AnyTask | Callable[[], AnyTask],
+    data: Batches | Dataset,
+    config: TrainingConfig | Run | None = None,
+    run: Run | PathLike | None = None,
+    **settings: Any,
+) -> AnyTask:
+    """Trains a task, alone or under `accelerate launch`, and returns it in eval mode.
+
+    Args:
+        task: A task, or a function that makes one, whose starting weights `seed` then decides.
+        data: `Batches`, or any map-style data set, which is shuffled anew for each epoch.
+        config: The settings, which keywords override, as in `steps=100, optimizer={"name": "adamw"}`.
+        run: A folder for the log and the checkpoint, from which the same call goes on. Without it no file is touched.
+    """
+    if isinstance(config, Run):
+        config, run = config.config, config
+    config = cast(TrainingConfig, config or TrainingConfig())
+    if settings:
+        config = resolve(type(config), "fit", config, settings)
+    batches = data if isinstance(data, Batches) else Shuffled(data)
+    if isinstance(run, str | Path):
+        run = Run(run, "fit", config, batches.fingerprint)
+
+    def build() -> Task:
+        return task if isinstance(task, Task) else task()
+
     with seeded(config.seed), ExitStack() as stack:
-        trainer = Trainer(build, data, config, **tracking)
-        accelerator = trainer.accelerator
-        if accelerator.is_main_process:
+        trainer = Trainer(build, batches, config)
+        is_main = trainer.accelerator.is_main_process
+        if run and is_main:
             stack.enter_context(locked(run.folder))
-        start = run.restore(trainer.task, trainer.optimizer, trainer.scaler)
-        if (
-            accelerator.num_processes > 1
-            and accelerator.gather(torch.tensor([start], device=trainer.device)).diff().any()
-        ):
-            raise TrainingError(f"{run.checkpoint}: not every machine has this file; copy it, or share the folder")
-        accelerator.init_trackers("tensorboard")
-        stack.callback(lambda: [tracker.finish() for tracker in accelerator.trackers])
-        if accelerator.is_main_process:
+        start = _restore(trainer, run) if run else 0
+        if run and is_main:
             run.open(start)
-            _announce(trainer, run.folder, start)
+        stack.enter_context(tracked(trainer.accelerator, config, run))
+        if is_main:
+            _announce(trainer, run, start)
         _train(trainer, run, start)
-        if accelerator.is_main_process:
+        trainer.end()
+        if run and is_main:
             trainer.task.export(run.folder)
-        accelerator.wait_for_everyone()
+        trainer.accelerator.wait_for_everyone()
     return cast(AnyTask, trainer.task)
 
 
-def _announce(trainer: Trainer, folder: Path, start: int) -> None:
-    plan = trainer.plan
+def _restore(trainer: Trainer, run: Run) -> int:
+    start = run.restore(trainer)
+    starts = trainer.accelerator.gather(torch.tensor([start], device=trainer.device))
+    if (starts != start).any():
+        raise TrainingError(f"{run.checkpoint}: not every machine has this file; copy it, or share the folder")
+    return start
+
+
+def _announce(trainer: Trainer, run: Run | None, start: int) -> None:
+    plan, processes = trainer.plan, trainer.accelerator.num_processes
     if plan.batch != trainer.config.batch:
         log.info("the data fill a batch of only %d", plan.batch)
-    where = f"{trainer.device.type}, {str(trainer.dtype).removeprefix('torch.')}"
-    size = trainer.accelerator.num_processes
-    log.info("training in %s: %d steps of %d; %s, world size %d", folder, plan.steps, plan.batch, where, size)
+    if plan.shares != processes:
+        log.info("%d processes cannot share a batch of %d, so some take the same samples", processes, plan.batch)
+    place = run.folder if run else "memory"
+    hardware = f"{trainer.device.type}, {str(trainer.dtype).removeprefix('torch.')}"
+    log.info("training in %s: %d steps of %d; %s, world size %d", place, plan.steps, plan.batch, hardware, processes)
     if start:
         log.info("resuming from step %d", start)
 
 
-def _train(trainer: Trainer, run: Run, start: int) -> None:
+class _Interval:
+    """The steps since the last line of the log."""
+
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer = trainer
+        self.sums: dict[str, Any] = defaultdict(float)
+        self.steps = 0
+        self.began = time.perf_counter()
+
+    def add(self, figures: dict[str, torch.Tensor]) -> None:
+        self.steps += 1
+        for name, value in figures.items():
+            self.sums[name] += value
+
+    def figures(self, step: int) -> dict[str, float]:
+        """Means over the steps and the processes. Only here does the host wait for the device."""
+        trainer = self.trainer
+        means = trainer.accelerator.reduce(torch.stack(list(self.sums.values())), "mean") / self.steps
+        figures = dict(zip(self.sums, means.tolist()))
+        figures["rate"] = learning_rate(trainer.config.optimizer, trainer.plan, step - 1)
+        figures["samples_per_second"] = trainer.plan.batch * self.steps / (time.perf_counter() - self.began)
+        return figures
+
+
+def _not_finite(run: Run | None, step: int, saved: int) -> TrainingError:
+    if not run:
+        return TrainingError(f"the loss is not finite by step {step}. Lower optimizer.rate")
+    kept = f"the checkpoint of step {saved} is kept" if saved else "nothing was saved"
+    return TrainingError(f"{run.folder}: the loss is not finite by step {step}; {kept}. Lower optimizer.rate")
+
+
+def _train(trainer: Trainer, run: Run | None, start: int) -> None:
     config, plan, accelerator = trainer.config, trainer.plan, trainer.accelerator
-    validate_every = config.validate_every or math.ceil(plan.steps / 20)
-
-    def record(step: int, figures: dict[str, float]) -> None:
-        accelerator.log(figures, step=step)
-        if accelerator.is_main_process and "loss" in figures:
-            run.record({"step": step, "world_size": accelerator.num_processes} | figures)
-
+    validate_every = config.validate_every or math.ceil(plan.steps / _USUAL_VALIDATIONS)
+    history: list[dict[str, float]] = []
+    trainer.task.history = history
     if start == 0:
-        record(0, trainer.validate(0))
-    sums: dict[str, Any] = defaultdict(float)
-    saved, logged, clock = start, start, time.perf_counter()
+        accelerator.log(trainer.validate(0), step=0)
+    saved, interval = start, _Interval(trainer)
     with progress("training", plan.steps, accelerator.is_main_process) as report:
         for step, parts in enumerate(trainer.batches(start), start + 1):
-            for name, value in trainer.step(step - 1, parts).items():
-                sums[name] += value
+            interval.add(trainer.step(step - 1, parts))
             report(step)
-            logs, saves, validates = (
-                step % every == 0 or step == plan.steps
-                for every in (config.log_every, config.save_every, validate_every)
-            )
-            if not (logs or saves or validates):
+            saves = step == plan.steps or step % config.save_every == 0
+            validates = step == plan.steps or step % validate_every == 0
+            if not (saves or validates or step % config.log_every == 0):
                 continue
-            # Only here does the host wait for the device.
-            means = accelerator.reduce(torch.stack(list(sums.values())), "mean") / (step - logged)
-            figures = dict(zip(sums, means.tolist()))
+            figures = interval.figures(step)
             if not trainer.healthy(figures["loss"]):
-                kept = f"the checkpoint of step {saved} is kept" if saved else "nothing was saved"
-                raise TrainingError(
-                    f"{run.folder}: the loss is not finite by step {step}; {kept}. Lower optimizer.rate"
-                )
-            figures["rate"] = trainer.optimizer.param_groups[0]["lr"]
-            figures["samples_per_second"] = plan.batch * (step - logged) / (time.perf_counter() - clock)
-            figures |= trainer.validate(step) if validates else {}
-            record(step, figures)
-            if saves and accelerator.is_main_process:
-                run.save(step, trainer.task, trainer.optimizer, trainer.scaler)
-            sums.clear()
-            saved, logged, clock = step if saves else saved, step, time.perf_counter()
+                raise _not_finite(run, step, saved)
+            if validates:
+                figures |= trainer.validate(step)
+            accelerator.log(figures, step=step)
+            history.append({"step": step, "world_size": accelerator.num_processes} | figures)
+            if run and accelerator.is_main_process:
+                run.record(history[-1])
+                if saves:
+                    run.save(step, trainer)
+            if saves:
+                saved = step
+            interval = _Interval(trainer)

@@ -10,26 +10,36 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from torch import Tensor, distributed
 
-from scenessl.core.errors import TrainingError
+from scenessl.core.errors import TrainingError, first_line
+from scenessl.encoder.devices import default_device
+from scenessl.runtime.hardware import requested_threads
 from scenessl.runtime.machine import cores
 
+# A process that keeps a training step waiting for this long is taken for dead.
+_STEP_PATIENCE = timedelta(minutes=10)
+# Shares of a data set take unequal times to ingest or embed.
+_STAGE_PATIENCE = timedelta(hours=6)
 
-def start_accelerator(**tracking: Any) -> Accelerator:
+
+def start_accelerator() -> Accelerator:
+    """Joins the launched processes. The device is `default_device`'s choice, and never accelerate's."""
+    device = default_device()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    launched = int(os.environ.get("WORLD_SIZE", 1))
     # Left to itself on a machine with no GPU, accelerate gives each launched process a world of its own.
-    on_cpu = not torch.cuda.is_available()
+    joins_on_cpu = device.type == "cpu" and launched > 1
     # Buffers are kept equal by `average_statistics`; broadcasting them would send the whole queue at every step.
     parallel = DistributedDataParallelKwargs(broadcast_buffers=False, gradient_as_bucket_view=True)
-    # Shares of a data set take unequal times to ingest or embed, and the default wait is ten minutes.
-    patience = InitProcessGroupKwargs(None, timeout=timedelta(hours=6))
-    accelerator = Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=[parallel, patience], **tracking)
-    launched = int(os.environ.get("WORLD_SIZE", accelerator.num_processes))
-    if launched != accelerator.num_processes:
+    patience = InitProcessGroupKwargs(None, timeout=_STEP_PATIENCE)
+    accelerator = Accelerator(cpu=joins_on_cpu, mixed_precision="no", kwargs_handlers=[parallel, patience])
+    if launched > accelerator.num_processes:
         raise TrainingError(
             f"{launched} processes were launched, but each would train alone; "
             f"start them with 'accelerate launch --multi_gpu --num_processes {launched} -m scenessl ...'"
         )
-    if on_cpu and launched > 1:
-        torch.set_num_threads(cores())  # launchers allow one thread
+    if joins_on_cpu:
+        torch.set_num_threads(requested_threads() or cores())  # launchers allow one thread
     return accelerator
 
 
@@ -75,6 +85,13 @@ def average_statistics(module: torch.nn.Module) -> None:
 @contextmanager
 def together() -> Iterator[None]:
     """No process leaves the block until all have finished it."""
-    accelerator = start_accelerator()
+    if start_accelerator().num_processes == 1:
+        yield
+        return
+    # Unlike NCCL, gloo waits on a socket, which closes at once if the process at its other end dies.
+    group = distributed.new_group(backend="gloo", timeout=_STAGE_PATIENCE)
     yield
-    accelerator.wait_for_everyone()
+    try:
+        distributed.barrier(group)
+    except RuntimeError as error:
+        raise TrainingError(f"another of the launched processes has stopped: {first_line(error)}") from error

@@ -2,29 +2,40 @@
 
 import json
 import re
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
-
-import torch
-import yaml
+from typing import TYPE_CHECKING, Any
 
 from scenessl.core.errors import MismatchError, require
-from scenessl.encoder.weights import load_strictly, read_weights, write_weights
 from scenessl.runtime.files import PathLike, append_text, digest, write_json, write_text
 from scenessl.runtime.machine import launch
 from scenessl.runtime.recipes import read_yaml
-from scenessl.training.config import FREE_ON_RESUME, TrainingConfig
+from scenessl.training.config import TrainingConfig
+from scenessl.training.settings import Settings, binding, flatten, former_values
+
+if TYPE_CHECKING:
+    from scenessl.training.trainer import Trainer
+
+CHECKPOINT = "checkpoint.safetensors"
+DEFAULT_PARENT = Path("checkpoints")
+_IN_EVERY_CONFIG = {"steps", "epochs", "batch", "optimizer", "log_every", "save_every"}
 
 
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
+def default_folder(identity: Settings) -> Path:
+    """Named for what it trains, so that the same command finds it again."""
+    return DEFAULT_PARENT / f"{identity['command']}-{digest(identity)[:8]}"
 
 
-def _yaml(settings: dict[str, Any]) -> str:
+def refuse_changes(folder: Path, began: Settings, wanted: Settings) -> None:
+    for name, value in binding(wanted).items():
+        if began.get(name, value) != value:
+            change = "other data" if name == "data" else f"{name} {began[name]}, not {value}"
+            raise MismatchError(f"{folder}: was started with {change}; name another output for a new run")
+
+
+def _as_yaml(settings: dict[str, Any]) -> str:
+    import yaml
+
     return yaml.safe_dump(settings, sort_keys=False)
 
 
@@ -33,74 +44,86 @@ def _logged_step(line: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def _require_ours(path: Path, is_ours: bool) -> None:
+    require(is_ours, f"{path}: was not written by scenessl, or has been edited; move it out of the RUN")
+
+
 class Run:
-    def __init__(self, folder: PathLike | None, command: str, config: TrainingConfig, data: str) -> None:
-        self.config = config
-        settings = {key: value for key, value in _flat(asdict(config)).items() if key not in FREE_ON_RESUME}
-        self.identity = {"command": command, "data": data} | json.loads(json.dumps(settings))
-        # The default is named for what it trains, so the same command finds it again.
-        self.folder = Path(folder or f"checkpoints/{command}-{digest(self.identity)[:8]}")
-        self.checkpoint = self.folder / "checkpoint.safetensors"
+    def __init__(
+        self,
+        folder: PathLike | None,
+        command: str,
+        config: Any,
+        data: str,
+        request: dict[str, Any] | None = None,
+    ) -> None:
+        """`data` is their fingerprint. `request` is how a command came by its config; see resuming.py."""
+        self.config, self.request = config, request
+        self.identity = {"command": command, "data": data} | binding(flatten(config))
+        self.folder = Path(folder or default_folder(self.identity))
+        self.checkpoint = self.folder / CHECKPOINT
         self.log = self.folder / "log.jsonl"
 
-    def restore(self, task: torch.nn.Module, optimizer: torch.optim.Optimizer, scaler: torch.GradScaler) -> int:
+    @property
+    def has_checkpoint(self) -> bool:
+        return self.checkpoint.exists()
+
+    def stage(self, name: str, config: TrainingConfig | None = None, data: str | None = None) -> "Run":
+        """The RUN, inside this one, of a stage that comes before this one's training."""
+        return Run(self.folder / name, name, config or self.config, data or self.identity["data"], self.request)
+
+    def restore(self, trainer: "Trainer") -> int:
         """Loads the checkpoint if there is one, and returns the steps taken so far."""
-        if not self.checkpoint.exists():
-            finished = sorted(self.folder.glob("*.safetensors"))
-            require(not finished, f"{self.folder}: holds weights but no checkpoint to go on from; name another output")
+        from scenessl.encoder.weights import read_weights
+
+        if not self.has_checkpoint:
+            has_weights = any(self.folder.glob("*.safetensors"))
+            require(
+                not has_weights, f"{self.folder}: holds weights but no checkpoint to go on from; name another output"
+            )
             return 0
         tensors, card = read_weights(self.checkpoint, "checkpoint")
-        for key, value in self.identity.items():
-            if (saved := card["identity"].get(key, value)) != value:
-                change = "other data" if key == "data" else f"{key} {saved}, not {value}"
-                raise MismatchError(f"{self.folder}: was started with {change}; name another output for a new run")
-        own = {name.removeprefix("task."): tensor for name, tensor in tensors.items() if name.startswith("task.")}
-        load_strictly(task, own, self.checkpoint)
-        parameters = optimizer.param_groups[0]["params"]
-        for name, tensor in tensors.items():
-            if name.startswith("optimizer."):
-                _, index, key = name.split(".")
-                parameter = parameters[int(index)]
-                # Fused optimisers walk raw memory, so their state must be laid out like its parameter.
-                fitted = torch.empty_like(parameter).copy_(tensor) if key != "step" else tensor.to(parameter.device)
-                optimizer.state[parameter][key] = fitted.clone()
+        refuse_changes(self.folder, former_values(self.config) | card["identity"], self.identity)
+        trainer.load_state(tensors, self.checkpoint)
         if card["scaler"]:
-            scaler.load_state_dict(card["scaler"])
+            trainer.scaler.load_state_dict(card["scaler"])
         return card["step"]
 
-    def save(
-        self, step: int, task: torch.nn.Module, optimizer: torch.optim.Optimizer, scaler: torch.GradScaler
-    ) -> None:
-        tensors = {f"task.{name}": tensor for name, tensor in task.state_dict().items()}
-        for index, state in optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer.{index}.{key}": tensor for key, tensor in state.items()}
-        card = {"step": step, "identity": self.identity, "scaler": scaler.state_dict()}
-        write_weights(self.checkpoint, "checkpoint", tensors, card)
+    def save(self, step: int, trainer: "Trainer") -> None:
+        from scenessl.encoder.weights import write_weights
+
+        card = {"step": step, "identity": self.identity, "request": self.request, "scaler": trainer.scaler.state_dict()}
+        write_weights(self.checkpoint, "checkpoint", trainer.state(), card)
 
     def open(self, step: int) -> None:
         """Writes the config, and drops the log's lines for steps that will now be taken again."""
+        kept_lines = self._lines_until(step)
+        summary = self.folder / "summary.json"
+        _require_ours(summary, step > 0 or not summary.exists())
+        self._write_config()
+        write_text(self.log, "".join(f"{line}\n" for line in kept_lines))
+
+    def _lines_until(self, step: int) -> list[str]:
+        text = self.log.read_text(errors="replace") if self.log.exists() else ""
+        *lines, unfinished = text.split("\n")
+        steps = [_logged_step(line) for line in lines]
+        looks_like_ours = None not in steps and unfinished[:1] in ("", "{")
+        _require_ours(self.log, step > 0 or looks_like_ours)
+        return [line for line, logged in zip(lines, steps) if logged and logged <= step]
+
+    def _write_config(self) -> None:
         path, settings = self.folder / "config.yaml", asdict(self.config)
-        *lines, unfinished = (self.log.read_text(errors="replace") if self.log.exists() else "").split("\n")
-        steps = list(map(_logged_step, lines))
-        held = read_yaml(path) if path.exists() else None
-        dumped = (
-            isinstance(held, dict)
-            and {own.name for own in fields(TrainingConfig)} <= set(held)
-            and path.read_text() == _yaml(held)
-        )
-        foreign = {
-            path: path.exists() and not dumped and held != settings,
-            self.log: not step and (None in steps or unfinished[:1] not in "{"),
-            self.folder / "summary.json": not step and (self.folder / "summary.json").exists(),
-        }
-        for file, theirs in foreign.items():
-            require(not theirs, f"{file}: was not written by scenessl, or has been edited; move it out of the RUN")
-        if held != settings:
-            write_text(path, _yaml(settings))
-        write_text(self.log, "".join(f"{line}\n" for line, own in zip(lines, steps) if own and own <= step))
+        if path.exists():
+            held = read_yaml(path)
+            if held == settings:
+                return
+            is_complete = isinstance(held, dict) and set(held) >= _IN_EVERY_CONFIG
+            _require_ours(path, is_complete and path.read_text() == _as_yaml(held))
+        write_text(path, _as_yaml(settings))
 
     def summarise(self, summary: dict[str, Any]) -> None:
-        if launch()[0] == 0:
+        rank, _ = launch()
+        if rank == 0:
             write_json(self.folder / "summary.json", summary)
 
     def record(self, figures: dict[str, Any]) -> None:

@@ -1,9 +1,10 @@
 """What a method gives the training loop."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from torch import Tensor, nn
 
 Batch = dict[str, Tensor]
@@ -14,8 +15,10 @@ class Task(nn.Module):
 
     progress = 0.0
     """The share of the run that is done."""
+    history: Sequence[dict[str, float]] = ()
+    """The lines that the last call of `fit` logged."""
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
+    def forward(self, batch: Any) -> dict[str, Tensor]:
         """Scalars to log, of which `loss` is minimised."""
         raise NotImplementedError
 
@@ -23,7 +26,11 @@ class Task(nn.Module):
         """The parts worth compiling."""
         return list(self.children())
 
-    def begin(self, batch: Batch) -> None:
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """Groups as timm.optim makes them: each has `params`, and may have its own `lr_scale` and `weight_decay`."""
+        return [{"params": self.parameters()}]
+
+    def begin(self, batch: Any) -> None:
         """Called with the first batch of a new run, before the first step."""
 
     def after_step(self) -> None:
@@ -33,8 +40,11 @@ class Task(nn.Module):
         """Figures to log. Called in eval mode on every process: before the first step, now and then, and last."""
         return {}
 
+    def end(self) -> None:
+        """Called on every process once the last step has been taken and saved."""
+
     def export(self, run: Path) -> None:
-        """Writes what the run is for. Called on the main process at the end."""
+        """Writes what the run is for. Called after `end` on the main process, if there is a RUN folder."""
 
 
 class Batches(ABC):
@@ -42,11 +52,13 @@ class Batches(ABC):
 
     samples: int
     """In one epoch."""
-    fingerprint: str
-    """Changes when the data do."""
+    fingerprint = ""
+    """Changes when the data do, so that a RUN can refuse to go on with other data."""
     most: int | None = None
     """The largest batch that the data can fill."""
+    thread_safe = True
+    """Whether `load` may run in several threads beside the training. Not so if it draws on a global generator."""
 
     @abstractmethod
-    def load(self, step: int, batch: int, part: slice, seed: int) -> dict[str, np.ndarray]:
-        """The samples `part` of the `batch` samples of a step."""
+    def load(self, step: int, batch: int, part: slice, seed: int) -> Any:
+        """The samples `part` of the `batch` samples of a step: arrays or tensors, usually in a dict."""

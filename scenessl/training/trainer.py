@@ -1,155 +1,137 @@
-"""Taking optimiser steps: the size of a run, its schedule, its batches and its precision."""
+"""Taking optimiser steps, and the state that they leave."""
 
 import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
+from torch import Tensor
 
-from scenessl.core.errors import SceneSSLError, require
-from scenessl.encoder.devices import autocast, compute_dtype
-from scenessl.runtime.machine import cores, keep_freed_memory
-from scenessl.training.config import OptimizerConfig, TrainingConfig
+from scenessl.encoder.devices import autocast, compute_dtype, default_device
+from scenessl.encoder.weights import Tensors, load_strictly
+from scenessl.runtime.machine import keep_freed_memory
+from scenessl.training.config import TrainingConfig
+from scenessl.training.loading import load_steps
+from scenessl.training.optimizing import MovingAverage, build_optimizer, parameters_of
+from scenessl.training.plan import learning_rate, make_plan
 from scenessl.training.processes import average_statistics, start_accelerator
-from scenessl.training.task import Batch, Batches, Task
+from scenessl.training.task import Batches, Task
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The run's size, once the data and the processes are known."""
-
-    steps: int
-    batch: int
-    parts: int
-    """Forward passes that make up a batch: processes times accumulation."""
-
-
-def learning_rate(config: OptimizerConfig, plan: Plan, step: int) -> float:
-    """The rate for the step that follows `step` finished ones."""
-    peak = config.rate * (plan.batch / config.rate_batch if config.rate_batch else 1)
-    warmup = round(config.warmup * plan.steps)
-    if step < warmup:
-        return peak * (step + 1) / warmup
-    if config.schedule == "cosine":
-        return peak * (1 + math.cos(math.pi * (step - warmup) / (plan.steps - warmup))) / 2
-    if config.schedule == "steps":
-        return peak * 0.1 ** ((step >= 0.8 * plan.steps) + (step >= 0.9 * plan.steps))
-    return peak
-
-
-def make_plan(config: TrainingConfig, data: Batches, processes: int) -> Plan:
-    parts = processes * config.accumulate
-    split = f"{processes} processes times {config.accumulate} accumulated parts"
-    require(config.batch % parts == 0, f"batch is {config.batch}, which {split} cannot share evenly")
-    batch = min(config.batch, (data.most or config.batch) // parts * parts)
-    require(batch >= 2 * parts, f"a batch of {batch} is too small: {split} need two samples each")
-    return Plan(
-        config.steps or max(math.ceil(config.epochs * max(data.samples // batch, 1)), config.least_steps), batch, parts
-    )
-
-
-class _Parts(Dataset):
-    """Item i is what one process passes forward for the i-th time."""
-
-    def __init__(self, data: Batches, plan: Plan, config: TrainingConfig, rank: int) -> None:
-        self.data, self.plan, self.config, self.rank = data, plan, config, rank
-
-    def __getitem__(self, index: int) -> dict[str, np.ndarray] | SceneSSLError:
-        step, turn = divmod(index, self.config.accumulate)
-        size = self.plan.batch // self.plan.parts
-        start = (turn * self.plan.parts // self.config.accumulate + self.rank) * size
-        try:
-            return self.data.load(step, self.plan.batch, slice(start, start + size), self.config.seed)
-        except SceneSSLError as error:
-            return error  # raised in a worker, it would come back wrapped in a traceback
+def _under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
 class Trainer:
-    def __init__(self, build: Callable[[], Task], data: Batches, config: TrainingConfig, **tracking: Any) -> None:
+    def __init__(self, build: Callable[[], Task], data: Batches, config: TrainingConfig) -> None:
         keep_freed_memory()
         self.config, self.data = config, data
-        self.accelerator = start_accelerator(**tracking)
-        self.device = self.accelerator.device
+        self.accelerator = start_accelerator()
+        self.device = default_device()
         self.dtype = compute_dtype(self.device, config.precision)
-        self.plan = make_plan(config, data, self.accelerator.num_processes)
+        self.plan = make_plan(config, self.accelerator.num_processes, data.samples, data.most)
         with autocast(self.device, self.dtype):  # so that a task can keep large buffers in the compute type
             self.task = build().to(self.device)
         with warnings.catch_warnings():
             # accelerate cannot yet pass the argument that torch would rather have.
             warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")
-            self.model = self.accelerator.prepare_model(self.task)
+            self.model = self.accelerator.prepare_model(self.task, device_placement=False)
         if config.compile:
             for module in self.task.networks():
                 module.compile()
-        trained = [parameter for parameter in self.task.parameters() if parameter.requires_grad]
-        shared: dict[str, Any] = {"lr": 0.0, "weight_decay": config.optimizer.weight_decay, "fused": True}
-        self.optimizer: torch.optim.Optimizer = (
-            torch.optim.SGD(trained, momentum=0.9, **shared)
-            if config.optimizer.name == "sgd"
-            else torch.optim.Adam(trained, decoupled_weight_decay=config.optimizer.name == "adamw", **shared)
-        )
-        if config.optimizer.name == "sgd":
-            # Fused SGD leaves its momentum unset if fp16 overflows on the very first step.
-            for parameter in trained:
-                self.optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        self.optimizer = build_optimizer(self.task, config.optimizer)
+        self.trained = parameters_of(self.optimizer)
         self.scaler = torch.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
+        decay = config.optimizer.average
+        self.average = MovingAverage(self.trained, decay) if decay else None
 
-    def batches(self, start: int) -> Iterator[list[Batch]]:
+    def batches(self, start: int) -> Iterator[list[Any]]:
         """This process's parts of each step from `start` on."""
-        config, on_gpu = self.config, self.device.type == "cuda"
-        loader = DataLoader(
-            _Parts(self.data, self.plan, config, self.accelerator.process_index),
-            batch_size=None,
-            sampler=range(start * config.accumulate, self.plan.steps * config.accumulate),
-            num_workers=(cores() if on_gpu else 0) if config.workers is None else config.workers,
-            pin_memory=on_gpu,
-        )
-        parts = []
-        for part in loader:
-            if isinstance(part, SceneSSLError):
-                raise part
-            parts.append({name: values.to(self.device, non_blocking=True) for name, values in part.items()})
-            if len(parts) == config.accumulate:
-                yield parts
-                parts = []
+        return load_steps(self.data, self.plan, self.config, self.accelerator.process_index, self.device, start)
 
-    def step(self, step: int, parts: list[Batch]) -> dict[str, torch.Tensor]:
+    def step(self, step: int, parts: list[Any]) -> dict[str, Tensor]:
         """Takes the step that follows `step` finished ones. The figures stay on the device."""
         # Dropout and the like then depend on the step alone, and no generator's state needs saving.
-        seed = np.random.SeedSequence([self.config.seed, step, self.accelerator.process_index]).generate_state(1)
-        torch.manual_seed(int(seed[0]))
-        self.optimizer.param_groups[0]["lr"] = learning_rate(self.config.optimizer, self.plan, step)
-        self.task.train().progress = step / self.plan.steps
+        share = self.accelerator.process_index % self.plan.shares
+        torch.manual_seed(int(np.random.SeedSequence([self.config.seed, step, share]).generate_state(1)[0]))
+        self.task.train()
+        self.task.progress = step / self.plan.steps
         if step == 0:
             with torch.no_grad(), autocast(self.device, self.dtype):
                 self.task.begin(parts[0])
-        figures: dict[str, Any] = defaultdict(float)
-        for part in parts:
-            with nullcontext() if part is parts[-1] else self.accelerator.no_sync(self.model):
-                with autocast(self.device, self.dtype):
-                    outputs = self.model(part)
-                self.scaler.scale(outputs["loss"] / len(parts)).backward()
-            for name, value in outputs.items():
-                figures[name] += value.detach().float() / len(parts)
-        self.scaler.step(self.optimizer)
-        self.scaler.update()
-        self.optimizer.zero_grad()
+        figures = self._find_gradients(parts)
+        self._update_weights(step)
         average_statistics(self.task)
         with torch.no_grad():
             self.task.after_step()
+        if self.average:
+            self.average.update(step)
         return figures
 
+    def _find_gradients(self, parts: list[Any]) -> dict[str, Tensor]:
+        figures: dict[str, Any] = defaultdict(float)
+        for turn, part in enumerate(parts, 1):
+            with nullcontext() if turn == len(parts) else self.accelerator.no_sync(self.model):
+                with autocast(self.device, self.dtype):
+                    outputs = self.model(part)
+                if not isinstance(outputs, dict) or "loss" not in outputs:
+                    raise TypeError(f'{type(self.task).__name__}.forward must return a dict that holds "loss"')
+                self.scaler.scale(outputs["loss"] / len(parts)).backward()
+            for name, value in outputs.items():
+                figures[name] += value.detach().float() / len(parts)
+        return figures
+
+    def _update_weights(self, step: int) -> None:
+        rate = learning_rate(self.config.optimizer, self.plan, step)
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate * group.get("lr_scale", 1)
+        if self.config.optimizer.clip:
+            self.scaler.unscale_(self.optimizer)
+            torch.nn.utils.clip_grad_norm_(self.trained, self.config.optimizer.clip)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
+
+    @torch.no_grad()
     def validate(self, step: int) -> dict[str, float]:
         self.task.eval()
-        with torch.no_grad():
+        with self.average.applied() if self.average else nullcontext():
             return self.task.validate(step)
 
+    def end(self) -> None:
+        if self.average:
+            self.average.apply()
+        self.task.eval()
+        self.task.end()
+
+    @torch.no_grad()
     def healthy(self, loss: float) -> bool:
-        weights = [weight.detach() for weight in self.optimizer.param_groups[0]["params"]]
-        return math.isfinite(loss) and bool(torch.stack(torch._foreach_norm(weights)).isfinite().all())
+        norms = torch.stack(torch._foreach_norm(self.trained))
+        return math.isfinite(loss) and bool(norms.isfinite().all())
+
+    def state(self) -> dict[str, Tensor]:
+        tensors = {f"task.{name}": tensor for name, tensor in self.task.state_dict().items()}
+        for index, parameter in enumerate(self.trained):
+            for key, tensor in self.optimizer.state.get(parameter, {}).items():
+                tensors[f"optimizer.{index}.{key}"] = tensor
+            if self.average:
+                tensors[f"average.{index}"] = self.average.averaged[index]
+        return tensors
+
+    def load_state(self, tensors: Tensors, origin: object) -> None:
+        load_strictly(self.task, _under("task.", tensors), origin)
+        for name, tensor in _under("optimizer.", tensors).items():
+            index, key = name.split(".")
+            parameter = self.trained[int(index)]
+            if key == "step":
+                self.optimizer.state[parameter][key] = tensor.to(parameter.device, copy=True)
+            else:
+                # Fused optimisers walk raw memory, so their state must be laid out like its parameter.
+                self.optimizer.state[parameter][key] = torch.empty_like(parameter).copy_(tensor)
+        if self.average:
+            for index, tensor in _under("average.", tensors).items():
+                self.average.averaged[int(index)].copy_(tensor)

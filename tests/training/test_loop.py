@@ -12,9 +12,9 @@ from scenessl.encoder.weights import read_weights
 from scenessl.pretraining.monitor import verdict
 from scenessl.training.config import OptimizerConfig, TrainingConfig
 from scenessl.training.loop import fit
+from scenessl.training.plan import Plan, learning_rate
 from scenessl.training.run import Run
 from scenessl.training.task import Batches, Task
-from scenessl.training.trainer import Plan, learning_rate
 
 
 class Line(Task):
@@ -48,7 +48,7 @@ def test_accumulation_and_loader_workers_change_nothing(tmp_path):
 
 
 def test_schedules_worked_by_hand():
-    plan = Plan(steps=100, batch=64, parts=1)
+    plan = Plan(steps=100, batch=64)
     cosine = OptimizerConfig(rate=4, rate_batch=256, warmup=0.2)
     assert [learning_rate(cosine, plan, step) for step in (0, 19, 60, 100)] == pytest.approx([0.05, 1, 0.5, 0])
     steps = OptimizerConfig(rate=1, schedule="steps")
