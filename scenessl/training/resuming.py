@@ -5,22 +5,23 @@ request: the recipe's name, the names of the settings that the user gave, and wh
 same recipe is named again, the user's settings must be as they were, and all the others are taken from the RUN.
 """
 
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, NotRequired, Protocol, TypedDict, TypeVar
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 
-from scenessl.core.errors import SceneSSLError, reading
+from scenessl.core.errors import SceneSSLError, reading, require
 from scenessl.runtime.files import PathLike
 from scenessl.runtime.progress import log
 from scenessl.runtime.recipes import SHIPPED, find_recipe, read_yaml, resolve
+from scenessl.runtime.shapes import parse_json
 from scenessl.training.run import CHECKPOINT, DEFAULT_PARENT, Run, default_folder, refuse_changes
 from scenessl.training.settings import Settings, binding, flatten, former_values
 
 _COMMANDS = ("pretrain", "finetune", "actions")
+_HEX_DIGEST = "[0-9a-f]" * 8
 
 
 class Fingerprinted(Protocol):
@@ -29,6 +30,23 @@ class Fingerprinted(Protocol):
 
 
 Data = TypeVar("Data", bound=Fingerprinted)
+
+
+class _Record(TypedDict):
+    recipe: str | None
+    given: list[str]
+    settings: Settings
+    data: NotRequired[str]
+    """The RUN's own fingerprint, from which an earlier stage's may differ."""
+
+
+class _CheckpointCard(TypedDict):
+    identity: Settings
+    request: NotRequired[_Record | None]
+
+
+class _About(TypedDict):
+    card: _CheckpointCard
 
 
 @dataclass(frozen=True)
@@ -40,8 +58,8 @@ class _Request:
     config: Any
     """What it comes to with today's recipes and defaults."""
 
-    def record(self, config: Any) -> dict[str, Any]:
-        return {"recipe": self.recipe, "given": sorted(self.given), "settings": flatten(config)}
+    def record(self, config: Any, data: str) -> dict[str, Any]:
+        return {"recipe": self.recipe, "given": sorted(self.given), "settings": flatten(config), "data": data}
 
 
 def _differing(settings: Settings, base: Settings) -> set[str]:
@@ -62,13 +80,15 @@ def _read_request(kind: type, command: str, config: Any, settings: dict[str, Any
     return _Request(command, recipe, given, resolved)
 
 
-def _read_card(checkpoint: Path) -> dict[str, Any]:
-    with reading(checkpoint, "a scenessl checkpoint"), safe_open(checkpoint, "numpy") as file:
-        card = json.loads(file.metadata()["scenessl"])["card"]
-        return {"identity": dict(card["identity"]), "request": card.get("request")}
+def _read_card(checkpoint: Path) -> _CheckpointCard:
+    """Without PyTorch, and without reading the tensors."""
+    with reading(checkpoint, "a scenessl checkpoint", SafetensorError), safe_open(checkpoint, "numpy") as file:
+        about = (file.metadata() or {}).get("scenessl")
+        require(about, f"{checkpoint}: was not written by scenessl")
+        return parse_json(about, _About)["card"]
 
 
-def _card_of(folder: Path) -> dict[str, Any] | None:
+def _card_of(folder: Path) -> _CheckpointCard | None:
     """Of a RUN's checkpoint or, if it stopped in an earlier stage, of that stage's."""
     if (folder / CHECKPOINT).exists():
         return _read_card(folder / CHECKPOINT)
@@ -79,19 +99,19 @@ def _card_of(folder: Path) -> dict[str, Any] | None:
     return None
 
 
-def _inferred_record(identity: Settings, request: _Request) -> dict[str, Any] | None:
+def _inferred_record(identity: Settings, request: _Request) -> _Record | None:
     """Release 0.2.0 recorded no request. Whatever differs from its recipe of that name, the user must have given."""
     released = read_yaml(SHIPPED / "released" / "0.2.0.yaml").get(request.command)
     if not released or (request.recipe and request.recipe not in released["recipes"]):
         return None
     base = released["defaults"] | released["recipes"].get(request.recipe, {})
-    return {"recipe": request.recipe, "given": _differing(identity, base), "settings": base | identity}
+    return {"recipe": request.recipe, "given": sorted(_differing(identity, base)), "settings": base | identity}
 
 
-def _config_to_go_on_with(folder: Path, card: dict[str, Any], request: _Request) -> Any:
+def _config_to_go_on_with(folder: Path, card: _CheckpointCard, request: _Request) -> Any:
     """Raises MismatchError if the user asks for a change."""
     config, today = request.config, flatten(request.config)
-    record = card["request"] or _inferred_record(card["identity"], request)
+    record = card.get("request") or _inferred_record(card["identity"], request)
     if not record or record["recipe"] != request.recipe:
         refuse_changes(folder, former_values(config) | card["identity"], today)
         return config
@@ -106,15 +126,22 @@ def _config_to_go_on_with(folder: Path, card: dict[str, Any], request: _Request)
     return config
 
 
-def _default_runs(request: _Request) -> Iterator[tuple[Path, Settings, Any]]:
-    """The folder, identity and config of each RUN under checkpoints/ that this request began, on whatever data."""
-    for folder in sorted(DEFAULT_PARENT.glob(f"{request.command}-*")):
+def _default_runs(request: _Request) -> Iterator[tuple[Path, _CheckpointCard, Any]]:
+    """The folder, card and config of each RUN under checkpoints/ that this request began, on whatever data."""
+    for folder in sorted(DEFAULT_PARENT.glob(f"{request.command}-{_HEX_DIGEST}")):
         try:
             card = _card_of(folder)
             if card:
-                yield folder, card["identity"], _config_to_go_on_with(folder, card, request)
+                yield folder, card, _config_to_go_on_with(folder, card, request)
         except SceneSSLError:
             continue  # another request's, or damaged; if it is this one's after all, restoring it says so
+
+
+def _began_on(data: str, folder: Path, card: _CheckpointCard, command: str) -> bool:
+    record = card.get("request")
+    if record:
+        return record.get("data") == data
+    return folder == default_folder(card["identity"] | {"command": command, "data": data})
 
 
 def _announce(folder: Path, config: Any, request: _Request) -> None:
@@ -148,11 +175,11 @@ def find_run(
         if card:
             config = _config_to_go_on_with(Path(output), card, request)
     else:
-        for folder, identity, earlier in _default_runs(request):
-            if folder == default_folder(identity | {"command": command, "data": data_for(earlier).fingerprint}):
+        for folder, card, earlier in _default_runs(request):
+            if _began_on(data_for(earlier).fingerprint, folder, card, command):
                 output, config = folder, earlier
                 break
     data = data_for(config)
-    run = Run(output, command, config, data.fingerprint, request.record(config))
+    run = Run(output, command, config, data.fingerprint, request.record(config, data.fingerprint))
     _announce(run.folder, config, request)
     return run, data

@@ -3,7 +3,6 @@ import resource
 import signal
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 
@@ -11,34 +10,12 @@ import scenessl
 from scenessl.encoder.weights import read_weights
 from scenessl.pretraining.monitor import verdict
 from scenessl.training.config import OptimizerConfig, TrainingConfig
-from scenessl.training.loop import fit
 from scenessl.training.plan import Plan, learning_rate
-from scenessl.training.run import Run
-from scenessl.training.task import Batches, Task
-
-
-class Line(Task):
-    def __init__(self, breaks_at=None):
-        super().__init__()
-        self.slope = torch.nn.Parameter(torch.zeros(1))
-        self.breaks_at = breaks_at
-
-    def forward(self, batch):
-        broken = self.breaks_at is not None and self.progress >= self.breaks_at
-        return {"loss": (self.slope * batch["x"] - 3 * batch["x"]).square().mean() * (torch.nan if broken else 1)}
-
-
-class Points(Batches):
-    samples, fingerprint = 64, "points"
-
-    def load(self, step, batch, part, seed):
-        return {"x": np.random.default_rng([seed, step]).normal(size=batch).astype(np.float32)[part]}
+from tests.training.line import Line, Points
 
 
 def fit_line(folder, task=Line, **settings):
-    return fit(
-        task, Points(), Run(folder, "line", TrainingConfig(**{"batch": 8, "save_every": 5} | settings), "points")
-    )
+    return scenessl.fit(task, Points(), TrainingConfig(**{"batch": 8, "save_every": 5} | settings), folder)
 
 
 def test_accumulation_and_loader_workers_change_nothing(tmp_path):
