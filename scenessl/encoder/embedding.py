@@ -1,32 +1,27 @@
 """Running an encoder over keyframes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 
 from scenessl.core.errors import InputError, require
+from scenessl.encoder.card import EncoderCard
 from scenessl.encoder.config import DEFAULT_TEXT_ENCODER
 from scenessl.encoder.devices import autocast, compute_dtype, default_device
-from scenessl.encoder.network import Card, Encoder
+from scenessl.encoder.network import Encoder
 from scenessl.encoder.siglip import Siglip, Words
-from scenessl.runtime.images import decode_jpeg, resize
+from scenessl.runtime.images import decode_jpeg
 from scenessl.runtime.machine import cores, keep_freed_memory
 from scenessl.runtime.progress import Report
-from scenessl.store.frames import Shard
+from scenessl.store.frames import KEYFRAMES, Shard
 
-# Pixels in a batch. On a processor, activations that stay in its cache beat larger batches.
-_BATCH_PIXELS = {"cpu": 8 * 224 * 224, "cuda": 256 * 224 * 224}
+# Pixels in a batch. On a CPU, activations that stay in its cache beat larger batches.
+_CPU_PIXELS = 8 * 224 * 224
+_GPU_PIXELS = 256 * 224 * 224
 
-
-def frame_for(card: Card, image: np.ndarray) -> np.ndarray:
-    """An image as the encoder's square input."""
-    if card.framing == "centre":
-        side = min(image.shape[:2])
-        top, left = (image.shape[0] - side) // 2, (image.shape[1] - side) // 2
-        image = image[top : top + side, left : left + side]
-    return resize(image, card.size, card.size)
+frame_for = EncoderCard.fitted
 
 
 class Embedder:
@@ -36,8 +31,11 @@ class Embedder:
         self.dtype = compute_dtype(self.device, precision)
         self.encoder = encoder.to(self.device)
         self.pools = encoder.card.fusion == "pool"
-        self._images = _BATCH_PIXELS[self.device.type] // encoder.card.size**2
-        self.batch = max(self._images // (3 if self.pools else 1), 1)
+        height, width = encoder.card.shape
+        pixels = _GPU_PIXELS if self.device.type == "cuda" else _CPU_PIXELS
+        self._pictures = max(pixels // (height * width), 1)
+        self._frames = encoder.card.chosen_frames(KEYFRAMES)
+        self.batch = max(self._pictures // len(self._frames), 1) if self.pools else self._pictures
 
     def run(self, batches: Iterable[np.ndarray], count: int, report: Report = lambda done: None) -> np.ndarray:
         """Batches of `[batch, frame, h, w, 3]` uint8 to one `[count, dim]` matrix."""
@@ -50,7 +48,8 @@ class Embedder:
             for batch in batches:
                 pixels = torch.from_numpy(batch).to(self.device, non_blocking=True)
                 found[done : done + len(batch)] = self.encoder(pixels)
-                report(done := done + len(batch))
+                done += len(batch)
+                report(done)
         self.encoder.train(training)
         vectors = found.cpu().numpy()
         require(np.isfinite(vectors).all(), f"{self.encoder.name}: gives NaN or infinity; try --precision fp32")
@@ -59,7 +58,7 @@ class Embedder:
     def still(self, image: np.ndarray, frames: int) -> np.ndarray:
         """The vector of a shot in which nothing moves."""
         frames = 1 if self.pools else frames
-        return self.run([np.stack([frame_for(self.encoder.card, image)] * frames)[None]], 1)[0]
+        return self.run([np.stack([self.encoder.card.fitted(image)] * frames)[None]], 1)[0]
 
     def words(self) -> Words:
         if not isinstance(self.encoder.backbone, Siglip):
@@ -73,15 +72,17 @@ class Embedder:
         self, shard: Shard, report: Report = lambda done: None, shots: range | None = None, stills: bool = False
     ) -> np.ndarray:
         """A vector for each of `shots`, or for every shot. With `stills`, each one's keyframes are one picture."""
-        shots, once = shots or range(len(shard)), stills and self.pools
-        size = max(self._images, 1) if once else self.batch
+        shots = shots or range(len(shard))
+        frames, size = ([0], self._pictures) if stills and self.pools else (self._frames, self.batch)
 
         def load(jpegs: Sequence[bytes]) -> np.ndarray:
-            jpegs = jpegs[:1] if once else jpegs
-            return np.stack([frame_for(self.encoder.card, decode_jpeg(jpeg, shard.path)) for jpeg in jpegs])
+            return np.stack([self.encoder.card.fitted(decode_jpeg(jpegs[frame], shard.path)) for frame in frames])
 
-        # A GPU works on one batch while these threads decode the next.
-        with ThreadPoolExecutor(cores()) as threads:
-            batches = (shard.jpegs(start, min(start + size, shots.stop)) for start in shots[::size])
-            spread = threads.map if self.device.type == "cuda" else map
-            return self.run((np.stack(list(spread(load, batch))) for batch in batches), len(shots), report)
+        def batches() -> Iterator[np.ndarray]:
+            # A GPU works on one batch while these threads decode the next.
+            with ThreadPoolExecutor(cores()) as threads:
+                spread = map if self.device.type == "cpu" else threads.map
+                for start in shots[::size]:
+                    yield np.stack(list(spread(load, shard.jpegs(start, min(start + size, shots.stop)))))
+
+        return self.run(batches(), len(shots), report)

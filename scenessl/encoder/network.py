@@ -1,63 +1,65 @@
 """The shot encoder: keyframes in, one vector out."""
 
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 from einops import rearrange, reduce
 from torch import Tensor, nn
 
-from scenessl.core.errors import InputError, first_line, require
+from scenessl.core.errors import InputError, expect, first_line, reading, require
 from scenessl.core.features import Space
+from scenessl.encoder.card import EncoderCard
 from scenessl.encoder.config import EncoderConfig
 from scenessl.encoder.siglip import Siglip, is_siglip
 from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.runtime.files import PathLike
+from scenessl.runtime.shapes import shaped
 from scenessl.store.frames import KEYFRAMES
-
-
-@dataclass(frozen=True)
-class Card:
-    """With the weights, all that it takes to rebuild an encoder: `timm.create_model(backbone, **arguments)`."""
-
-    backbone: str
-    arguments: dict[str, Any]
-    fusion: str
-    size: int
-    framing: str
-    mean: list[float]
-    std: list[float]
 
 
 class Encoder(nn.Module):
     scale: Tensor
     shift: Tensor
 
-    def __init__(self, backbone: nn.Module, card: Card, name: str) -> None:
+    def __init__(self, backbone: nn.Module, card: EncoderCard, name: str) -> None:
         super().__init__()
         self.backbone = backbone.to(memory_format=torch.channels_last)
         self.card = card
         self.name = name
         self._frozen: list[nn.Module] = []
-        repeats = KEYFRAMES if card.fusion == "stack" else 1
-        mean, std = torch.tensor(card.mean * repeats), torch.tensor(card.std * repeats)
+        frames = KEYFRAMES if card.fusion == "stack" else 1
+        mean, std = torch.tensor(card.mean * frames), torch.tensor(card.std * frames)
         self.register_buffer("scale", 1 / (255 * std), persistent=False)
         self.register_buffer("shift", -mean / std, persistent=False)
         self.eval()
         try:
             with torch.no_grad():
-                self.dim: int = self(torch.zeros(1, repeats, card.size, card.size, 3, dtype=torch.uint8)).shape[1]
+                self.dim: int = self.encode(torch.zeros(1, frames, *card.shape, 3, dtype=torch.uint8)).shape[1]
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"{name}: cannot take {card.size}-pixel input: {first_line(error)}") from error
 
     def forward(self, shots: Tensor) -> Tensor:
-        """`[batch, frame, h, w, 3]` uint8 to `[batch, dim]`."""
-        stacked = self.card.fusion == "stack"
-        pixels = rearrange(
-            shots, "batch frame h w c -> " + ("batch h w (frame c)" if stacked else "(batch frame) h w c")
-        )
+        """`[batch, frame, h, w, 3]` uint8 to `[batch, dim]`. Pictures of any size are fitted as `embed` fits them."""
+        is_shots = shots.ndim == 5 and shots.shape[-1] == 3 and shots.numel()
+        expect(is_shots, f"an encoder takes [batch, frame, h, w, 3] pictures, not the shape {list(shots.shape)}")
+        chosen = self.card.chosen_frames(shots.shape[1])
+        if chosen != list(range(shots.shape[1])):
+            shots = shots[:, chosen]
+        if shots.shape[2:4] != self.card.shape:
+            expect(shots.dtype == torch.uint8, f"an encoder takes uint8 pictures, not {shots.dtype}")
+            fitted = [[self.card.fitted(picture) for picture in shot] for shot in shots.cpu().numpy()]
+            shots = torch.from_numpy(np.array(fitted))
+        return self.encode(shots.to(self.scale.device))
+
+    def encode(self, shots: Tensor) -> Tensor:
+        """The same for frames that go to the backbone just as they are."""
+        if self.card.fusion == "stack":
+            pixels = rearrange(shots, "batch frame h w c -> batch h w (frame c)")
+        else:
+            pixels = rearrange(shots, "batch frame h w c -> (batch frame) h w c")
         # Permuting without a copy leaves the memory channels-last.
         vectors = self.backbone(torch.addcmul(self.shift, pixels, self.scale).permute(0, 3, 1, 2))
         return reduce(vectors.float(), "(batch frame) dim -> batch dim", "mean", batch=len(shots))
@@ -69,10 +71,12 @@ class Encoder(nn.Module):
         backbone: Any = self.backbone
         groups = timm.models.group_parameters(backbone, backbone.group_matcher(coarse=False))
         require(layers < len(groups), f"encoder.frozen is {layers}, but {self.name} has only {len(groups)} layers")
-        for name in (name for group in sorted(groups)[:layers] for name in groups[group]):
-            self.backbone.get_parameter(name).requires_grad_(False)
-            if isinstance(owner := self.backbone.get_submodule(name.rpartition(".")[0]), nn.BatchNorm2d):
-                self._frozen.append(owner)
+        for group in sorted(groups)[:layers]:
+            for name in groups[group]:
+                self.backbone.get_parameter(name).requires_grad_(False)
+                owner = self.backbone.get_submodule(name.rpartition(".")[0])
+                if isinstance(owner, nn.BatchNorm2d):
+                    self._frozen.append(owner)
 
     def train(self, mode: bool = True) -> "Encoder":
         super().train(mode)
@@ -81,10 +85,10 @@ class Encoder(nn.Module):
         return self
 
     def space(self) -> Space:
-        return Space(self.dim, fingerprint(self.backbone.state_dict(), asdict(self.card)), self.name)
+        return Space(self.dim, fingerprint(self.backbone.state_dict(), self.card.to_json()), self.name)
 
     def save(self, path: Path) -> None:
-        write_weights(path, "encoder", self.backbone.state_dict(), asdict(self.card))
+        write_weights(path, "encoder", self.backbone.state_dict(), self.card.to_json())
 
 
 def build_encoder(config: EncoderConfig) -> Encoder:
@@ -115,12 +119,14 @@ def build_encoder(config: EncoderConfig) -> Encoder:
     architecture = published["architecture"] if ":" in name else timm.models.split_model_name_tag(name)[0]
     if name.startswith("local-dir:"):
         name = f"local-dir:{Path(name.removeprefix('local-dir:')).absolute()}"
-    return Encoder(backbone, Card(architecture, arguments, config.fusion, config.size, config.framing, mean, std), name)
+    card = EncoderCard(architecture, arguments, config.fusion, config.size, config.framing, mean, std)
+    return Encoder(backbone, card, name)
 
 
 def _read_encoder(path: Path) -> Encoder:
     tensors, fields = read_weights(path, "encoder")
-    card = Card(**fields)
+    with reading(path, "an encoder"):
+        card: EncoderCard = shaped(fields, EncoderCard)
     require(timm.is_model(card.backbone), f"{path}: needs the backbone {card.backbone}, which this timm lacks")
     backbone = timm.create_model(card.backbone, pretrained=False, **card.arguments)
     load_strictly(backbone, tensors, path)
@@ -129,7 +135,10 @@ def _read_encoder(path: Path) -> Encoder:
 
 def load_encoder(name: PathLike) -> Encoder:
     """The encoder in a RUN folder, or a pretrained timm or SigLIP model that averages over a shot's keyframes."""
-    if is_siglip(name := str(name)):
-        backbone = Siglip(name := str(Path(name).absolute()) if Path(name).exists() else name)
-        return Encoder(backbone, Card("siglip", {}, "pool", backbone.size, "whole", [0.5] * 3, [0.5] * 3), name)
-    return build_encoder(EncoderConfig(name, fusion="pool"))
+    name = str(name)
+    if not is_siglip(name):
+        return build_encoder(EncoderConfig(name, fusion="pool"))
+    if Path(name).exists():
+        name = str(Path(name).absolute())
+    backbone = Siglip(name)
+    return Encoder(backbone, EncoderCard("siglip", {}, "pool", backbone.size, "whole", [0.5] * 3, [0.5] * 3), name)

@@ -1,16 +1,14 @@
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from scenessl.core.errors import TINY, require, within
 from scenessl.core.labels import Uncertain
-from scenessl.runtime.plugins import Plugins
+from scenessl.runtime.registry import Registry, own_settings
 from scenessl.training.config import OptimizerConfig, TrainingConfig
 
-HEADS: Plugins[Any] = Plugins("scenessl.scenes.heads", "HEAD")
-if TYPE_CHECKING:
-    HeadName = str
-else:
-    HeadName = Literal[*HEADS]
+HEADS = Registry("head", "scenessl.scenes.heads")
+register_head = HEADS.register
+"""Decorates a subclass of `Head`. Its constructor takes a `Layout`, and then its settings, which have defaults."""
 
 
 @dataclass
@@ -18,14 +16,16 @@ class HeadConfig:
     """The boundary head.
 
     Args:
-        name: Our `relational` head, ShotCoL's `mlp`, SCRL's `bilstm` or BaSSL's `transformer`.
+        name: Our `relational` head, ShotCoL's `mlp`, SCRL's `bilstm`, BaSSL's `transformer`, or a plugin's.
         width: Scales every layer; 1 is the published size.
         prior: How hard the relational head is held to the label-free scores. Its pull fades as labels grow.
+        settings: What only the named head takes.
     """
 
-    name: HeadName = "relational"
+    name: str = "relational"
     width: float = 1.0
     prior: float = 50.0
+    settings: dict[str, Any] = own_settings(HEADS)
 
     def __post_init__(self) -> None:
         require(0 < self.width <= 8, "head.width must be above 0 and at most 8")
@@ -62,7 +62,3 @@ class FinetuneConfig(TrainingConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         within(self, "", TINY, 10**9, "boundary_weight", "pretext_steps")
-        require(
-            not (self.scene_shuffling and self.head.name == "relational"),
-            "scene_shuffling needs a head that reads each shot's own features, which the relational head does not",
-        )

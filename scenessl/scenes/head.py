@@ -1,7 +1,7 @@
 """What every boundary head shares: its windows over a film, and the features that it goes with."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,37 +14,69 @@ from scenessl.core.features import Features, Space
 from scenessl.encoder.devices import default_device
 from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.runtime.files import PathLike, existing
+from scenessl.runtime.shapes import shaped
 from scenessl.scenes.config import HEADS, HeadConfig
+from scenessl.scenes.label_free import is_featureless
+
+_SHOTS_A_PASS = 8192
+_LARGEST_HALF = float(np.finfo(np.float16).max)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The features that a head is made for."""
+
+    spaces: list[Space]
+    """One for each feature set."""
+    evidence: list[str] = field(default_factory=list)
+    """The further streams and the cues that its training films had."""
+
+    @property
+    def dim(self) -> int:
+        """Of the sets' vectors side by side, which is what a head reads unless it overrides `inputs`."""
+        return sum(space.dim for space in self.spaces)
+
+
+@dataclass(frozen=True)
+class _HeadCard:
+    head: HeadConfig
+    spaces: list[Space]
+    evidence: list[str] = field(default_factory=list)
+    plugin: str | None = None
 
 
 class Head(nn.Module):
     """`forward` maps `[batch, window, input]` to `[batch, window]` logits, one for the cut after each shot."""
 
-    window: int
-    kept: range
+    window = 32
+    kept = range(8, 24)
     """The places in a window whose logits are used; the rest only give context."""
-    trained: range
+    trained = range(8, 24)
     """The places whose logits the loss sees."""
+    reads_shots_alone = True
+    """Whether each row of `inputs` describes its own shot only, so that training may put rows in another order."""
     threshold: Tensor
+    config: HeadConfig
+    """Set by `build_head`."""
 
-    def __init__(self, config: HeadConfig, spaces: Sequence[Space]) -> None:
+    def __init__(self, layout: Layout) -> None:
         super().__init__()
-        self.config, self.spaces = config, list(spaces)
-        self.dim = sum(space.dim for space in spaces)
+        self.layout = layout
         self.register_buffer("threshold", torch.tensor(0.5, dtype=torch.float64))
 
-    def scaled(self, width: int) -> int:
-        return max(round(width * self.config.width / 8), 1) * 8
+    @property
+    def spaces(self) -> list[Space]:
+        return self.layout.spaces
 
     def check(self, spaces: Sequence[Space], ours: object, theirs: object) -> None:
         if len(spaces) != len(self.spaces):
             raise MismatchError(f"{theirs}: {ours} reads {len(self.spaces)} feature sets at once, not {len(spaces)}")
-        for own, other in zip(self.spaces, spaces):
-            own.check(other, ours, theirs)
+        for needed, given in zip(self.spaces, spaces):
+            needed.check(given, ours, theirs)
 
     def inputs(self, sets: Sequence[Features]) -> np.ndarray:
         """`[unit, input]`: what the network reads of a film's feature sets. 16 bits let MovieNet fit in memory."""
-        return np.hstack([features.vectors.clip(-65504, 65504) for features in sets], dtype=np.float16)
+        return np.hstack([features.vectors.clip(-_LARGEST_HALF, _LARGEST_HALF) for features in sets], dtype=np.float16)
 
     def penalty(self) -> Tensor | float:
         """Added to the loss summed over all the training cuts."""
@@ -52,32 +84,48 @@ class Head(nn.Module):
 
     @torch.no_grad()
     def scores(self, inputs: np.ndarray) -> np.ndarray:
-        """For the cut after each shot but the last, the chance that it ends a scene."""
+        """The boundary scores of a film's `inputs`."""
         starts = np.arange(0, len(inputs), len(self.kept)) - self.kept.start
-        rows = torch.from_numpy((starts[:, None] + np.arange(self.window)).clip(0, len(inputs) - 1))
+        windows = torch.from_numpy((starts[:, None] + np.arange(self.window)).clip(0, len(inputs) - 1))
         film = torch.from_numpy(inputs).to(self.threshold.device, torch.float32)
-        logits = [self(film[part])[:, self.kept] for part in rows.split(max(8192 // self.window, 1))]
+        logits = [self(film[rows])[:, self.kept] for rows in windows.split(max(_SHOTS_A_PASS // self.window, 1))]
         return torch.cat(logits).flatten()[: len(inputs) - 1].double().sigmoid().cpu().numpy()
 
+    def boundary_scores(self, *features: Any) -> np.ndarray:
+        """For the cut after each shot but the last, the chance that it ends a scene.
+
+        Takes `Features` or a `[shot, dim]` array for each of the head's feature sets.
+        """
+        sets = [Features.of(given) for given in features]
+        self.check([given.space for given in sets], "the head", "the input")
+        if is_featureless(sets):
+            return np.zeros(len(sets[0].timeline) - 1)
+        return self.scores(self.inputs(sets))
+
     def _card(self) -> dict[str, Any]:
-        return {"head": asdict(self.config), "spaces": [asdict(space) for space in self.spaces]}
+        return asdict(_HeadCard(self.config, self.spaces, self.layout.evidence, HEADS.plugin(self.config.name)))
 
     def fingerprint(self) -> str:
         return fingerprint(self.state_dict(), self._card())
 
-    def save(self, path: Path) -> None:
-        write_weights(path, "head", self.state_dict(), self._card())
+    def save(self, path: PathLike) -> None:
+        write_weights(Path(path), "head", self.state_dict(), self._card())
 
 
-def log_odds(classes: Tensor) -> Tensor:
-    """The papers' two-class outputs as one log odds."""
-    return classes.float().diff(dim=-1)[..., 0]
+def build_head(config: HeadConfig, layout: Layout) -> Head:
+    """The untrained head that a config names."""
+    head = HEADS.bind(config.name, config)(layout)
+    head.config = config
+    return head
 
 
 def load_head(run: PathLike) -> Head:
-    tensors, card = read_weights(existing(run), "head")
-    with reading(run, "a head"), torch.random.fork_rng(devices=[]):
-        config = HeadConfig(**card["head"])
-        head = HEADS[config.name](config, [Space(**space) for space in card["spaces"]])
+    """The head in a RUN folder or a weights file."""
+    tensors, fields = read_weights(existing(run), "head")
+    with reading(run, "a head"):
+        card: _HeadCard = shaped(fields, _HeadCard)
+    HEADS.require_for(run, card.head.name, card.plugin)
+    with torch.random.fork_rng(devices=[]):
+        head = build_head(card.head, Layout(card.spaces, card.evidence))
     load_strictly(head, tensors, run)
     return head.to(default_device()).eval()

@@ -4,12 +4,14 @@ Three kinds of evidence are weighed: how likely a cut is to end a scene when eve
 considered, how few links between similar shots cross it, and the lengths of the shots around it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from scenessl.core.features import Features
-from scenessl.scenes.relations import BAND, Relations, across, log_lengths, shifted
+from scenessl.scenes.relations import BAND, Relations, across, is_constant, log_lengths, shifted
 
 THRESHOLD = 0.24
 
@@ -84,11 +86,25 @@ def weigh(terms: np.ndarray, setting: Setting) -> np.ndarray:
     return terms @ [setting.posterior, setting.nearest, setting.links, setting.length_next] + setting.bias
 
 
-def label_free_scores(*sets: Features) -> np.ndarray:
-    """For the cut after each shot but the last, the chance that it ends a scene. Several feature sets share the say."""
+def is_featureless(sets: Sequence[Features]) -> bool:
+    """Whether nothing tells one shot from another but its length, which alone makes no scene."""
+    streams = [vectors for features in sets for vectors in (features.vectors, *features.streams.values())]
+    cues = [values for features in sets for values in features.cues.values()]
+    return all(is_constant(vectors) for vectors in streams) and not any(values.any() for values in cues)
+
+
+def boundary_scores(features: Any, *further_sets: Any) -> np.ndarray:
+    """For the cut after each shot but the last, the chance that it ends a scene, with no trained head.
+
+    Takes `Features`, or a `[shot, dim]` array or tensor. Several feature sets of one film share the say.
+    """
+    sets = [Features.of(given) for given in (features, *further_sets)]
     setting, timeline = Setting(), sets[0].timeline
-    if len(timeline) < 2:
-        return np.zeros(0)
+    if is_featureless(sets):
+        return np.zeros(len(timeline) - 1)
     bands = (Relations(features.vectors).band(setting.whitening) for features in sets)
     logits = [weigh(evidence(band, log_lengths(timeline), setting), setting) for band in bands]
     return 1 / (1 + np.exp(-np.mean(logits, axis=0)))
+
+
+label_free_scores = boundary_scores

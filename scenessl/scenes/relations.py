@@ -7,6 +7,18 @@ from scenessl.core.timeline import Timeline
 
 BAND = 64
 """The furthest apart that two shots are compared."""
+_ROUNDING = 1e-8
+"""The variance of unit vectors below which they differ only by rounding."""
+_LEAST_VARIANCE = 1e-4
+"""Of a shot's cosines with the film."""
+_SHOTS_AT_ONCE = 256
+_LEAST_LENGTH_SPREAD = 0.5
+_LENGTH_LIMIT = 3
+"""In standard deviations."""
+
+
+def is_constant(vectors: np.ndarray) -> bool:
+    return bool(unit_length(vectors).var(axis=0).sum() < _ROUNDING)
 
 
 class Relations:
@@ -31,23 +43,30 @@ class Relations:
         shots' cosines with the whole film, so a shot that resembles everything links nothing.
         """
         count = len(self.points)
-        if self.variances.sum() < 1e-8 * count:  # every shot is the same, and what is left is rounding
-            return np.zeros((count, BAND), np.float32)
-        points = unit_length(self.points * (self.variances + self.variances.mean()) ** (-whitening / 2))
-        own = np.vecdot(points, points)
-        mean = (points @ points.sum(axis=0) - own) / (count - 1)
-        square = (np.vecdot(points @ (points.T @ points), points) - own) / (count - 1)
-        spread = np.sqrt(np.maximum(square - mean**2, 1e-4))
         band = np.zeros((count, BAND), np.float32)
-        for first in range(0, count, 256):
-            rows = np.arange(first, min(first + 256, count))[:, None]
-            later = rows + np.arange(1, BAND + 1)
-            inside, later = later < count, np.minimum(later, count - 1)
-            cosines = np.take_along_axis(points[rows[:, 0]] @ points[first : later.max() + 1].T, later - first, axis=1)
-            band[rows[:, 0]] = (
-                inside * ((cosines - mean[rows]) / spread[rows] + (cosines - mean[later]) / spread[later]) / 2
-            )
+        if self.variances.sum() < _ROUNDING * count:
+            return band
+        points = unit_length(self.points * (self.variances + self.variances.mean()) ** (-whitening / 2))
+        mean, spread = _cosine_statistics(points)
+        for first in range(0, count, _SHOTS_AT_ONCE):
+            shots = np.arange(first, min(first + _SHOTS_AT_ONCE, count))
+            later = shots[:, None] + np.arange(1, BAND + 1)
+            inside = later < count
+            later = np.minimum(later, count - 1)
+            cosines = np.take_along_axis(points[shots] @ points[first : later.max() + 1].T, later - first, axis=1)
+            for_earlier = (cosines - mean[shots, None]) / spread[shots, None]
+            for_later = (cosines - mean[later]) / spread[later]
+            band[shots] = np.where(inside, (for_earlier + for_later) / 2, 0)
         return band
+
+
+def _cosine_statistics(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and standard deviation of each point's cosines with all the others, in time linear in their number."""
+    others = len(points) - 1
+    with_itself = np.vecdot(points, points)
+    mean = (points @ points.sum(axis=0) - with_itself) / others
+    mean_square = (np.vecdot(points @ (points.T @ points), points) - with_itself) / others
+    return mean, np.sqrt(np.maximum(mean_square - mean**2, _LEAST_VARIANCE))
 
 
 def shifted(values: np.ndarray, by: int, fill: float = 0.0) -> np.ndarray:
@@ -69,4 +88,4 @@ def log_lengths(timeline: Timeline) -> np.ndarray:
     if lengths is None:
         return np.zeros(len(timeline))
     logs = np.log(lengths)
-    return np.clip((logs - logs.mean()) / max(logs.std(), 0.5), -3, 3)
+    return np.clip((logs - logs.mean()) / max(logs.std(), _LEAST_LENGTH_SPREAD), -_LENGTH_LIMIT, _LENGTH_LIMIT)

@@ -1,1 +1,5 @@
-"""The boundary heads. Each file is one, under its own name, and gives its `Head` class as `HEAD`."""
+"""The built-in boundary heads. Importing this registers them."""
+
+from scenessl.scenes.heads import bilstm, mlp, relational, transformer
+
+__all__ = ["bilstm", "mlp", "relational", "transformer"]

@@ -13,9 +13,10 @@ from scipy.ndimage import gaussian_filter1d
 from torch import Tensor, nn
 from torch.nn import functional
 
-from scenessl.core.features import Features, Space, unit_length
-from scenessl.scenes.config import HeadConfig
-from scenessl.scenes.head import Head
+from scenessl.core.features import Features, unit_length
+from scenessl.scenes.config import register_head
+from scenessl.scenes.head import Head, Layout
+from scenessl.scenes.heads.layers import scaled
 from scenessl.scenes.label_free import Setting, crossing_links, evidence, weigh
 from scenessl.scenes.relations import Relations, across, log_lengths, shifted
 
@@ -57,12 +58,17 @@ def _timing_columns(lengths: np.ndarray) -> list[np.ndarray]:
     ]
 
 
+@register_head("relational")
 class Relational(Head):
-    window, kept, trained = 96, range(16, 80), range(16, 80)
+    window = 96
+    kept = range(16, 80)
+    trained = range(16, 80)
+    reads_shots_alone = False
 
-    def __init__(self, config: HeadConfig, spaces: Sequence[Space]) -> None:
-        super().__init__(config, spaces)
-        width, self.statistics = self.scaled(96), _PER_SET * len(spaces) + _TIMING
+    def __init__(self, layout: Layout, width: float = 1.0, prior: float = 50.0) -> None:
+        super().__init__(layout)
+        self.prior, spaces = prior, layout.spaces
+        width, self.statistics = scaled(96, width), _PER_SET * len(spaces) + _TIMING
         self.weighing = nn.Linear(1 + self.statistics, 1)
         self.projections = nn.ModuleList(nn.Linear(space.dim, width, bias=False) for space in spaces)
         self.mix = nn.Linear(1 + self.statistics + len(spaces) * (width + _LAGS), width)
@@ -76,7 +82,7 @@ class Relational(Head):
         """The label-free logit, the statistics standardised within the film, and the centred features."""
         count = len(sets[0].timeline)
         if count < 2:
-            return np.zeros((count, 1 + self.statistics + self.dim), np.float16)
+            return np.zeros((count, 1 + self.statistics + self.layout.dim), np.float16)
         lengths = log_lengths(sets[0].timeline)
         logits, columns, centred = [], _timing_columns(lengths), []
         for features in sets:
@@ -108,7 +114,4 @@ class Relational(Head):
     def penalty(self) -> Tensor:
         network = [weight for weight in self.parameters() if weight.ndim > 1 and weight is not self.weighing.weight]
         size = self.weighing.weight.square().sum() + _NETWORK_PRIOR * sum(weight.square().sum() for weight in network)
-        return self.config.prior / 2 * size
-
-
-HEAD = Relational
+        return self.prior / 2 * size
