@@ -1,11 +1,43 @@
 """`finetune`: from features and labels to a boundary head."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from scenessl.commands.outcomes import Trained
-from scenessl.runtime.files import PathLike, Paths
-from scenessl.runtime.recipes import resolve
+from scenessl.core.errors import require
+from scenessl.core.features import Features
+from scenessl.runtime.files import PathLike, Paths, digest, signature
 from scenessl.scenes.config import FinetuneConfig
+from scenessl.store.features import read_sets
+
+if TYPE_CHECKING:
+    from scenessl.datasets.labels import SceneLabels
+    from scenessl.scenes.finetuning import LabelledFilm
+
+
+def _read(name: str, paths: Sequence[Path], labels: "SceneLabels") -> list[Features]:
+    return [replace(features, timeline=labels.timed(name, features.timeline)) for features in read_sets(paths)]
+
+
+def _labelled_films(files: dict[str, list[Path]], labels: "SceneLabels") -> list["LabelledFilm"]:
+    """Every labelled film outside the test split. Labels are fitted to the features' shots, whatever their own."""
+    names = [name for name in labels.select(files) if labels.split_of(name) != "test"]
+    require(names, f"{labels.path}: every labelled input is in the test split")
+
+    from scenessl.scenes.finetuning import LabelledFilm
+    from scenessl.scenes.head import Layout
+
+    films = []
+    for name in names:
+        read = partial(_read, name, files[name], labels)
+        sets = read()
+        cut_labels = labels.read(name, sets[0].timeline)
+        signatures = [signature(path) for path in files[name]]
+        films.append(LabelledFilm(name, read, Layout.of(sets), cut_labels, labels.split_of(name) == "val", signatures))
+    return films
 
 
 def finetune(
@@ -25,11 +57,20 @@ def finetune(
     """
     from scenessl.commands.inputs import find_sets
     from scenessl.datasets.labels import SceneLabels
+    from scenessl.scenes.finetuning import Finetuner, for_pretext
+    from scenessl.training.resuming import find_run
 
-    config = resolve(FinetuneConfig, "finetune", config, settings)
-    paths = {item.name: [item.path, *item.others] for item in find_sets(features)}
-    scene_labels = SceneLabels(labels, config.uncertain)
+    files = {item.name: [item.path, *item.others] for item in find_sets(features)}
 
-    from scenessl.scenes.finetuning import train_head
+    def prepare(config: FinetuneConfig) -> Finetuner:
+        return Finetuner(_labelled_films(files, SceneLabels(labels, config.uncertain)), config, labels)
 
-    return Trained(*train_head(paths, scene_labels, config, output))
+    run, finetuner = find_run(FinetuneConfig, "finetune", config, settings, output, prepare)
+    if run.config.pretext != "none" and not run.has_checkpoint:
+        # The pretext needs no labels, so it takes every input outside the validation and test splits.
+        scene_labels = SceneLabels(labels)
+        names = [name for name in files if scene_labels.split_of(name) == "train"]
+        data = digest([[signature(path) for path in files[name]] for name in names])
+        stage = run.stage("pretext", for_pretext(run.config), data)
+        finetuner.warm_up([partial(_read, name, files[name], scene_labels) for name in names], stage.config, stage)
+    return Trained(run.folder, finetuner.train(run.config, run).summary())

@@ -17,7 +17,7 @@ class EncoderConfig:
         fusion: `stack` feeds a shot's three keyframes as nine channels; `pool` encodes them apart and averages.
         size: The side of the square input, in pixels.
         framing: What is embedded: the `whole` frame squeezed to a square, or its `centre` square.
-        frozen: How many of the backbone's first layers (stem, then blocks) are not trained.
+        frozen: How many of the backbone's first layers (stem, then blocks) are not trained. -N trains only the last N.
     """
 
     backbone: str = "resnet50.a1_in1k"
@@ -29,4 +29,4 @@ class EncoderConfig:
 
     def __post_init__(self) -> None:
         within(self, "encoder.", 16, 1024, "size")
-        within(self, "encoder.", 0, 1000, "frozen")
+        within(self, "encoder.", -1000, 1000, "frozen")

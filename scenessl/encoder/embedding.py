@@ -18,22 +18,21 @@ from scenessl.runtime.progress import Report
 from scenessl.store.frames import KEYFRAMES, Shard
 
 # Pixels in a batch. On a CPU, activations that stay in its cache beat larger batches.
-_CPU_PIXELS = 8 * 224 * 224
-_GPU_PIXELS = 256 * 224 * 224
+_BATCH_PIXELS = {"cpu": 8 * 224 * 224, "mps": 32 * 224 * 224, "cuda": 256 * 224 * 224}
 
 frame_for = EncoderCard.fitted
 
 
 class Embedder:
-    def __init__(self, encoder: Encoder, precision: str = "auto") -> None:
+    def __init__(self, encoder: Encoder, precision: str = "auto", device: torch.device | None = None) -> None:
+        """Moves the encoder to `device`. By default it goes where training runs, so one being trained stays put."""
         keep_freed_memory()
-        self.device = default_device()
+        self.device = device or default_device()
         self.dtype = compute_dtype(self.device, precision)
         self.encoder = encoder.to(self.device)
         self.pools = encoder.card.fusion == "pool"
         height, width = encoder.card.shape
-        pixels = _GPU_PIXELS if self.device.type == "cuda" else _CPU_PIXELS
-        self._pictures = max(pixels // (height * width), 1)
+        self._pictures = max(_BATCH_PIXELS[self.device.type] // (height * width), 1)
         self._frames = encoder.card.chosen_frames(KEYFRAMES)
         self.batch = max(self._pictures // len(self._frames), 1) if self.pools else self._pictures
 

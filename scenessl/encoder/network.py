@@ -65,17 +65,22 @@ class Encoder(nn.Module):
         return reduce(vectors.float(), "(batch frame) dim -> batch dim", "mean", batch=len(shots))
 
     def freeze(self, layers: int) -> None:
-        """Stops training the first layers, in timm's grouping, and their BatchNorm statistics with them."""
+        """Stops training the first layers, in timm's grouping, and their BatchNorm statistics with them.
+
+        A negative number counts the last layers, which go on training.
+        """
         if not layers:
             return
         backbone: Any = self.backbone
         groups = timm.models.group_parameters(backbone, backbone.group_matcher(coarse=False))
+        if layers < 0:
+            layers = max(len(groups) + layers, 0)
         require(layers < len(groups), f"encoder.frozen is {layers}, but {self.name} has only {len(groups)} layers")
         for group in sorted(groups)[:layers]:
             for name in groups[group]:
                 self.backbone.get_parameter(name).requires_grad_(False)
                 owner = self.backbone.get_submodule(name.rpartition(".")[0])
-                if isinstance(owner, nn.BatchNorm2d):
+                if isinstance(owner, nn.modules.batchnorm._BatchNorm):
                     self._frozen.append(owner)
 
     def train(self, mode: bool = True) -> "Encoder":

@@ -1,5 +1,5 @@
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from scenessl.core.errors import TINY, require, within
 from scenessl.core.labels import Uncertain
@@ -44,6 +44,8 @@ class FinetuneConfig(TrainingConfig):
         pretext: First train without labels, on the joins of a `splice` of shots or on BaSSL's `pseudo` boundaries.
         pretext_steps: For that training; by default as many as for the labels.
     """
+
+    shares_may_repeat: ClassVar[bool] = True
 
     epochs: float = 10
     least_steps: int = 300

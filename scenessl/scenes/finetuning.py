@@ -1,79 +1,121 @@
-"""From feature files and labels to a trained head."""
+"""From features and labels to a trained head."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from scenessl.core.errors import require
+from scenessl.core.errors import expect, require
 from scenessl.core.features import Features
-from scenessl.core.labels import BOUNDARY
+from scenessl.core.labels import BOUNDARY, UNCERTAIN, UNKNOWN, settle
 from scenessl.core.wording import counted
-from scenessl.datasets.labels import SceneLabels
-from scenessl.runtime.files import PathLike, digest, signature
+from scenessl.runtime.files import PathLike, digest
 from scenessl.runtime.progress import log, progress
-from scenessl.scenes.config import HEADS, FinetuneConfig
-from scenessl.scenes.head import Head
-from scenessl.scenes.label_free import label_free_scores
+from scenessl.runtime.recipes import resolve
+from scenessl.scenes.config import FinetuneConfig
+from scenessl.scenes.head import Head, Layout, build_head
+from scenessl.scenes.label_free import boundary_scores
 from scenessl.scenes.pretext import PRETEXTS
 from scenessl.scenes.task import Finetuning, HeadTraining
-from scenessl.scenes.windows import Film, Windows, hold_out
-from scenessl.store.features import read_sets
+from scenessl.scenes.windows import HeadInputs, Windows, hold_out
 from scenessl.training.loop import fit, seeded
 from scenessl.training.run import Run
 
-Files = dict[str, list[Path]]
-"""Each film's file in every feature set."""
+ReadSets = Callable[[], Sequence[Features]]
+"""Gives a film's features in every set. Films are asked for one at a time, so they need not all fit in memory."""
 
 
-def _read(files: Files, names: list[str], head: Head, labels: SceneLabels) -> Iterator[tuple[str, list[Features]]]:
-    with progress("reading features", len(names)) as report:
-        for done, name in enumerate(names, 1):
-            sets = read_sets(files[name])
-            head.check([features.space for features in sets], "the first film", files[name][0])
-            yield name, [replace(features, timeline=labels.timed(name, features.timeline)) for features in sets]
-            report(done)
+@dataclass(frozen=True, eq=False)
+class LabelledFilm:
+    name: str
+    read: ReadSets
+    layout: Layout
+    labels: np.ndarray
+    """`[annotator, cut]`."""
+    validates: bool = False
+    identity: object = None
+    """JSON that changes when the features do, so that a RUN can refuse to go on with others."""
 
 
-def _pretrain(head: Head, files: Files, labels: SceneLabels, config: FinetuneConfig, folder: Path) -> None:
-    """On every input outside the validation and test splits, labelled or not."""
-    names, random = [name for name in files if labels.split_of(name) == "train"], np.random.default_rng(config.seed)
-    made = ((name, *PRETEXTS[config.pretext](sets, random)) for name, sets in _read(files, names, head, labels))
-    films = [Film(name, head.inputs(sets), own) for name, sets, own in made]
-    windows = Windows(films, head, False, digest([list(map(signature, files[name])) for name in names]))
-    config = replace(config, steps=config.pretext_steps or config.steps)
-    fit(lambda: HeadTraining(head, config, windows.cuts), windows, Run(folder, "pretext", config, windows.fingerprint))
+class Finetuner:
+    """A new head with its training and validation data. Where no film validates, a fifth is held out."""
+
+    def __init__(self, films: Sequence[LabelledFilm], config: FinetuneConfig, labels_name: object = "labels") -> None:
+        with seeded(config.seed):
+            self.head = build_head(config.head, Layout.shared({film.name: film.layout for film in films}))
+        require(
+            self.head.reads_shots_alone or not config.scene_shuffling,
+            f"scene_shuffling needs a head that reads each shot's own features, which the {config.head.name} head "
+            "does not",
+        )
+        training: list[HeadInputs] = []
+        self._validation: list[HeadInputs] = []
+        with progress("reading features", len(films)) as report:
+            for done, film in enumerate(films, 1):
+                part = self._validation if film.validates else training
+                part.append(HeadInputs(film.name, self.head.inputs(film.read()), film.labels))
+                report(done)
+        self._validation_name = "the val split" if self._validation else "a fifth that is held out"
+        if not self._validation:
+            training, self._validation = hold_out(training, config.seed)
+        for part, use in ((training, "train"), (self._validation, "validate")):
+            has_boundary = any((film.labels == BOUNDARY).any() for film in part)
+            require(has_boundary, f"{labels_name}: leaves no scene boundary to {use} on; label more scenes")
+
+        by_name = {film.name: film for film in films}
+        self._to_beat = [boundary_scores(*by_name[film.name].read()) for film in self._validation]
+        content = [(by_name[film.name].identity, film.labels.tolist()) for film in (*training, *self._validation)]
+        self.fingerprint = digest(content, len(training))
+        self._windows = Windows(training, self.head, config.scene_shuffling, self.fingerprint)
+
+    def warm_up(self, unlabelled: Sequence[ReadSets], config: FinetuneConfig, run: Run | None = None) -> None:
+        """Trains on the boundaries that `config.pretext` makes up."""
+        random = np.random.default_rng(config.seed)
+        films = []
+        for number, read in enumerate(unlabelled):
+            sets, labels = PRETEXTS[config.pretext](read(), random)
+            self.head.check([features.space for features in sets], "the first film", sets[0].timeline.source.path)
+            films.append(HeadInputs(str(number), self.head.inputs(sets), labels))
+        windows = Windows(films, self.head, scene_shuffling=False)
+        fit(HeadTraining(self.head, config, windows.cuts), windows, config, run)
+
+    def train(self, config: FinetuneConfig, run: Run | None = None) -> Finetuning:
+        log.info(
+            "training on %s and validating on %s", counted(len(self._windows.films), "film"), self._validation_name
+        )
+        task = Finetuning(self.head, config, self._windows.cuts, self._validation, self._to_beat)
+        return fit(task, self._windows, config, run)
+
+
+def for_pretext(config: FinetuneConfig) -> FinetuneConfig:
+    return replace(config, steps=config.pretext_steps or config.steps)
+
+
+def _in_memory(name: str, features: Any, labels: Any, config: FinetuneConfig) -> LabelledFilm:
+    sets = [Features.of(given) for given in (features if isinstance(features, tuple) else [features])]
+    cuts = len(sets[0].timeline) - 1
+    expect(all(len(given.timeline) == cuts + 1 for given in sets), f"{name}: its feature sets have different shots")
+    labels = np.atleast_2d(np.asarray(labels))
+    expect(labels.shape[1:] == (cuts,), f"{name}: has {cuts} cuts, but its labels have the shape {labels.shape}")
+    expect(np.isin(labels, (0, BOUNDARY, UNCERTAIN, UNKNOWN)).all(), f"{name}: its labels must be 0 or 1")
+    return LabelledFilm(name, lambda: sets, Layout.of(sets), settle(labels.astype(np.int64), config.uncertain))
 
 
 def train_head(
-    files: Files, labels: SceneLabels, config: FinetuneConfig, output: PathLike | None
-) -> tuple[Path, dict[str, Any]]:
-    """Trains on every labelled film that is in no validation or test split."""
-    names = [name for name in labels.select(files) if labels.split_of(name) != "test"]
-    require(names, f"{labels.path}: every labelled input is in the test split")
-    with seeded(config.seed):
-        head = HEADS[config.head.name](config.head, [features.space for features in read_sets(files[names[0]])])
-    films = [
-        Film(name, head.inputs(sets), labels.read(name, sets[0].timeline))
-        for name, sets in _read(files, names, head, labels)
-    ]
-    validation = [film for film in films if labels.split_of(film.name) == "val"]
-    training = [film for film in films if film not in validation]
-    if not validation:
-        training, validation = hold_out(films, config.seed)
-    for part, use in ((training, "train"), (validation, "validate")):
-        require(
-            any((film.labels == BOUNDARY).any() for film in part),
-            f"{labels.path}: leaves no scene boundary to {use} on; label more scenes",
-        )
-    how = "the val split" if labels.split_of(validation[0].name) == "val" else "a fifth that is held out"
-    log.info("training on %s and validating on %s", counted(len(training), "film"), how)
-    to_beat = [label_free_scores(*sets) for _, sets in _read(files, [film.name for film in validation], head, labels)]
-    content = [(list(map(signature, files[film.name])), film.labels.tolist()) for film in (*training, *validation)]
-    windows = Windows(training, head, config.scene_shuffling, digest(content, len(training)))
-    run = Run(output, "finetune", config, windows.fingerprint)
-    if config.pretext != "none" and not run.checkpoint.exists():
-        _pretrain(head, files, labels, config, run.folder / "pretext")
-    return run.folder, fit(lambda: Finetuning(head, config, windows.cuts, validation, to_beat), windows, run).summary()
+    features: Sequence[Any], labels: Sequence[Any], config: FinetuneConfig | PathLike | None = None, **settings: Any
+) -> Head:
+    """Trains a boundary head in memory, as `finetune` does, and writes no file.
+
+    Args:
+        features: For each film, its `Features` or a `[shot, dim]` array; or a tuple of those, one for each feature set.
+        labels: For each film, whether a scene ends at the cut after each shot but the last.
+        config: A YAML file, or the name of a shipped recipe. Keywords override it, as in `head={"name": "mlp"}`.
+    """
+    config = resolve(FinetuneConfig, "finetune", config, settings)
+    expect(len(features) == len(labels) > 0, f"there are labels for {len(labels)} films, and {len(features)} films")
+    films = [_in_memory(f"film {number}", *film, config) for number, film in enumerate(zip(features, labels))]
+    finetuner = Finetuner(films, config)
+    if config.pretext != "none":
+        finetuner.warm_up([film.read for film in films], for_pretext(config))
+    return finetuner.train(config).best.eval()

@@ -1,6 +1,6 @@
 """What every boundary head shares: its windows over a film, and the features that it goes with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,26 @@ class Layout:
     """One for each feature set."""
     evidence: list[str] = field(default_factory=list)
     """The further streams and the cues that its training films had."""
+
+    @classmethod
+    def of(cls, sets: Sequence[Features]) -> "Layout":
+        """One film's."""
+        names = {name for features in sets for name in (*features.streams, *features.cues)}
+        return cls([features.space for features in sets], sorted(names))
+
+    @classmethod
+    def shared(cls, films: Mapping[str, "Layout"]) -> "Layout":
+        """That of several films, which must have the same encoders but may have different streams."""
+        first_name, first = next(iter(films.items()))
+        for name, layout in films.items():
+            first.check(layout.spaces, first_name, name)
+        return cls(first.spaces, sorted({name for layout in films.values() for name in layout.evidence}))
+
+    def check(self, spaces: Sequence[Space], ours: object, theirs: object) -> None:
+        if len(spaces) != len(self.spaces):
+            raise MismatchError(f"{theirs}: {ours} reads {len(self.spaces)} feature sets at once, not {len(spaces)}")
+        for needed, given in zip(self.spaces, spaces):
+            needed.check(given, ours, theirs)
 
     @property
     def dim(self) -> int:
@@ -69,10 +89,7 @@ class Head(nn.Module):
         return self.layout.spaces
 
     def check(self, spaces: Sequence[Space], ours: object, theirs: object) -> None:
-        if len(spaces) != len(self.spaces):
-            raise MismatchError(f"{theirs}: {ours} reads {len(self.spaces)} feature sets at once, not {len(spaces)}")
-        for needed, given in zip(self.spaces, spaces):
-            needed.check(given, ours, theirs)
+        self.layout.check(spaces, ours, theirs)
 
     def inputs(self, sets: Sequence[Features]) -> np.ndarray:
         """`[unit, input]`: what the network reads of a film's feature sets. 16 bits let MovieNet fit in memory."""

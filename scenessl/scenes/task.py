@@ -11,17 +11,19 @@ from torch import Tensor
 from torch.nn import functional
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
-from scenessl.metrics.scenes import Case, best_threshold, mean_average_precision, mean_f1
+from scenessl.metrics.scenes import ScoredCuts, best_threshold, mean_average_precision, mean_f1
 from scenessl.runtime.files import write_json
 from scenessl.runtime.progress import log
 from scenessl.scenes import label_free
 from scenessl.scenes.config import FinetuneConfig
 from scenessl.scenes.head import Head
-from scenessl.scenes.windows import Film
+from scenessl.scenes.windows import HeadInputs
 from scenessl.training.task import Batch, Task
 
 # With this many validation boundaries, the threshold that suits them counts as much as the usual one.
 _BOUNDARIES_TO_TRUST = 20
+_LEAST_CHANCE = 1e-6
+_NOTABLE_AP = 0.005
 
 
 class HeadTraining(Task):
@@ -43,39 +45,48 @@ class Finetuning(HeadTraining):
     best_figures: Tensor
 
     def __init__(
-        self, head: Head, config: FinetuneConfig, cuts: int, validation: list[Film], to_beat: list[np.ndarray]
+        self, head: Head, config: FinetuneConfig, cuts: int, validation: list[HeadInputs], to_beat: list[np.ndarray]
     ) -> None:
+        """`to_beat` holds the label-free scores of the validation films."""
         super().__init__(head, config, cuts)
         self.validation, self.to_beat = validation, to_beat
         self.best = copy.deepcopy(head).requires_grad_(False)
         # What chose the best head, its step, and its AP.
         self.register_buffer("best_figures", torch.tensor([-1, 0, 0], dtype=torch.float64))
 
-    def _cases(self, scores: list[np.ndarray]) -> list[Case]:
-        return [Case(own, own > 0.5, labels) for film, own in zip(self.validation, scores) for labels in film.labels]
+    def _scored(self, film_scores: list[np.ndarray]) -> list[ScoredCuts]:
+        """One for each annotator of each validation film."""
+        scored = []
+        for film, scores in zip(self.validation, film_scores):
+            scored += [ScoredCuts(scores, scores > 0.5, labels) for labels in film.labels]
+        return scored
 
-    def _threshold(self, cases: list[Case]) -> float:
-        truth = np.concatenate([case.truth for case in cases])
-        found = best_threshold(truth, np.concatenate([case.known(case.scores) for case in cases]))
-        usual = logit(label_free.THRESHOLD) + np.log(self.config.boundary_weight)
+    def _threshold(self, films: list[ScoredCuts]) -> float:
+        """Between the one that suits the validation films and the usual one, as far as there are boundaries to tell."""
+        truth = np.concatenate([film.truth for film in films])
+        suited = best_threshold(truth, np.concatenate([film.known(film.scores) for film in films]))
+        suited_log_odds = logit(np.clip(suited, _LEAST_CHANCE, 1 - _LEAST_CHANCE))
+        usual_log_odds = logit(label_free.THRESHOLD) + np.log(self.config.boundary_weight)
         trust = truth.sum() / (truth.sum() + _BOUNDARIES_TO_TRUST)
-        return float(expit(trust * logit(np.clip(found, 1e-6, 1 - 1e-6)) + (1 - trust) * usual))
+        return float(expit(trust * suited_log_odds + (1 - trust) * usual_log_odds))
 
     def validate(self, step: int) -> dict[str, float]:
-        cases = self._cases([self.head.scores(film.inputs) for film in self.validation])
-        if not all(np.isfinite(case.scores).all() for case in cases):
+        scores = [self.head.scores(film.inputs) for film in self.validation]
+        if not np.isfinite(np.concatenate(scores)).all():
             return {}
-        ap, f1 = mean_average_precision(cases) or 0.0, mean_f1(cases)
+        films = self._scored(scores)
+        ap, f1 = mean_average_precision(films) or 0.0, mean_f1(films)
+        merit = {"ap": ap, "f1": f1, "last": step}[self.config.choose_by]
         # A tie goes to the later head: a few easy validation cuts are soon all ranked right.
-        if (merit := {"ap": ap, "f1": f1, "last": step}[self.config.choose_by]) >= self.best_figures[0]:
+        if merit >= self.best_figures[0]:
             self.best.load_state_dict(self.head.state_dict())
-            self.best.threshold.fill_(self._threshold(cases))
+            self.best.threshold.fill_(self._threshold(films))
             self.best_figures.copy_(torch.tensor([merit, step, ap], dtype=torch.float64))
         return {"validation_ap": ap, "validation_f1": f1}
 
     def summary(self) -> dict[str, Any]:
         _, step, ap = self.best_figures.tolist()
-        scores = {"validation_ap": ap, "label_free_ap": mean_average_precision(self._cases(self.to_beat))}
+        scores = {"validation_ap": ap, "label_free_ap": mean_average_precision(self._scored(self.to_beat))}
         return {
             "step": int(step),
             "threshold": float(self.best.threshold),
@@ -85,7 +96,8 @@ class Finetuning(HeadTraining):
         }
 
     def export(self, run: Path) -> None:
-        write_json(run / "summary.json", summary := self.summary())
-        if summary["validation_ap"] < summary["label_free_ap"] - 0.005:
+        summary = self.summary()
+        write_json(run / "summary.json", summary)
+        if summary["validation_ap"] < summary["label_free_ap"] - _NOTABLE_AP:
             log.warning("%s: on the validation data this head does worse than segmenting with no head at all", run)
         self.best.save(run / "head.safetensors")

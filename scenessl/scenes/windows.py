@@ -1,6 +1,8 @@
-"""Labelled films, and the windows of shots that a head is trained on."""
+"""The windows of shots that a head is trained on, and the part of the films that is held out."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,7 +14,9 @@ _HELD_OUT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Film:
+class HeadInputs:
+    """One film as a head reads it, with its labels."""
+
     name: str
     inputs: np.ndarray
     """`[unit, input]`."""
@@ -20,19 +24,20 @@ class Film:
     """`[annotator, cut]`."""
 
 
-def hold_out(films: list[Film], seed: int) -> tuple[list[Film], list[Film]]:
+def hold_out(films: list[HeadInputs], seed: int) -> tuple[list[HeadInputs], list[HeadInputs]]:
     """Training and validation films. Fewer than five films each give up a stretch instead, as one is too many."""
-    random = np.random.default_rng(seed)
-    if len(films) >= 1 / _HELD_OUT:
-        chosen = set(random.choice(len(films), round(_HELD_OUT * len(films)), replace=False).tolist())
-        return tuple([film for place, film in enumerate(films) if (place in chosen) == held] for held in (False, True))  # type: ignore[return-value]
     training, validation = [], []
+    if len(films) >= 1 / _HELD_OUT:
+        chosen = np.random.default_rng(seed).choice(len(films), round(_HELD_OUT * len(films)), replace=False)
+        validation = [films[place] for place in sorted(chosen)]
+        return [film for film in films if film not in validation], validation
     for film in films:
         # The stretch is the last fifth by boundaries, so that it has some.
+        cuts = film.labels.shape[1]
         boundaries = np.flatnonzero(film.labels[0] == BOUNDARY)
-        kept = len(boundaries) - int(np.ceil(_HELD_OUT * len(boundaries)))
-        start = boundaries[kept - 1] + 1 if kept else film.labels.shape[1]
-        held = np.arange(film.labels.shape[1]) >= start
+        kept = len(boundaries) - math.ceil(_HELD_OUT * len(boundaries))
+        start = boundaries[kept - 1] + 1 if kept else cuts
+        held = np.arange(cuts) >= start
         training.append(replace(film, labels=np.where(held, UNKNOWN, film.labels)))
         validation.append(replace(film, labels=np.where(held, film.labels, UNKNOWN)))
     return training, validation
@@ -41,39 +46,43 @@ def hold_out(films: list[Film], seed: int) -> tuple[list[Film], list[Film]]:
 class Windows(Batches):
     """In each epoch a film is tiled with windows from a new random offset, and all the windows are shuffled."""
 
-    def __init__(self, films: list[Film], head: Head, scene_shuffling: bool, fingerprint: str) -> None:
+    def __init__(self, films: list[HeadInputs], head: Head, scene_shuffling: bool, fingerprint: str = "") -> None:
         self.films, self.scene_shuffling, self.fingerprint = films, scene_shuffling, fingerprint
         self.window, self.trained = head.window, head.trained
-        lengths = np.array([len(film.inputs) for film in films])
-        self._counts = -(-lengths // len(self.trained))
-        self.samples = int(self._counts.sum())
+        self._counts = [math.ceil(len(film.inputs) / len(self.trained)) for film in films]
+        self.samples = sum(self._counts)
         self.cuts = sum(int((film.labels[0] != UNKNOWN).sum()) for film in films)
-        self._epoch: tuple[int, np.ndarray] | None = None
+        self._cached_epoch = lru_cache(maxsize=2)(self._epoch)
 
-    def _windows(self, epoch: int, seed: int) -> np.ndarray:
+    def _epoch(self, epoch: int, seed: int) -> np.ndarray:
         """`[sample, 2]`: the film and first shot of each of an epoch's windows."""
-        if self._epoch is None or self._epoch[0] != epoch:
-            random, stride = np.random.default_rng([seed, epoch]), len(self.trained)
-            windows = [
-                np.column_stack([np.full(count, film), np.arange(count) * stride + offset - self.trained.start])
-                for film, count in enumerate(self._counts)
-                for offset in [random.integers(stride) - stride // 2]
-            ]
-            self._epoch = epoch, random.permutation(np.concatenate(windows))
-        return self._epoch[1]
+        random, stride = np.random.default_rng([seed, epoch]), len(self.trained)
+        windows = []
+        for film, count in enumerate(self._counts):
+            offset = random.integers(stride) - stride // 2
+            starts = np.arange(count) * stride + offset - self.trained.start
+            windows.append(np.column_stack([np.full(count, film), starts]))
+        return random.permutation(np.concatenate(windows))
+
+    def _sample(self, film: HeadInputs, start: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A window's inputs and labels. Past either end of the film, its end shot is repeated with no label."""
+        wanted = start + np.arange(self.window)
+        rows = wanted.clip(0, len(film.inputs) - 1)
+        annotator = random.integers(len(film.labels))
+        labels = np.append(film.labels[annotator], UNKNOWN)[rows]
+        labels[wanted < 0] = UNKNOWN
+        if self.scene_shuffling:
+            rows, labels = _shuffle_scenes(rows, labels, random)
+        return film.inputs[rows], labels[self.trained.start : self.trained.stop]
 
     def load(self, step: int, batch: int, part: slice, seed: int) -> dict[str, np.ndarray]:
         random = np.random.default_rng([seed, step, part.start])
-        inputs, labels = [], []
+        samples = []
         for sample in range(step * batch + part.start, step * batch + part.stop):
-            number, start = self._windows(sample // self.samples, seed)[sample % self.samples]
-            film, rows = self.films[number], start + np.arange(self.window)
-            cuts = np.append(film.labels[random.integers(len(film.labels))], UNKNOWN)
-            own = np.where(rows < 0, UNKNOWN, cuts[rows.clip(0, len(cuts) - 1)])
-            if self.scene_shuffling:
-                rows, own = _shuffle_scenes(rows, own, random)
-            inputs.append(film.inputs[rows.clip(0, len(cuts) - 1)])
-            labels.append(own[self.trained.start : self.trained.stop])
+            epoch, place = divmod(sample, self.samples)
+            film, start = self._cached_epoch(epoch, seed)[place]
+            samples.append(self._sample(self.films[film], start, random))
+        inputs, labels = zip(*samples)
         return {"inputs": np.stack(inputs), "labels": np.stack(labels)}
 
 

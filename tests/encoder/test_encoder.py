@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from safetensors.torch import load_file, save_file
 
 import scenessl
 from scenessl.encoder.config import EncoderConfig
-from scenessl.encoder.embedding import Embedder, frame_for
+from scenessl.encoder.embedding import Embedder
 from scenessl.encoder.network import build_encoder, load_encoder
 from scenessl.store.frames import FrameStore
 
@@ -43,7 +44,7 @@ def test_stacking_keeps_the_pretrained_stem(published):
 def test_pooling_averages_the_frames(published):
     name, model = published
     expected = torch.stack([plain(model, frames).mean(dim=0) for frames in SHOTS])
-    torch.testing.assert_close(load_encoder(name)(SHOTS), expected, atol=1e-5, rtol=1e-3)
+    torch.testing.assert_close(load_encoder(name).encode(SHOTS), expected, atol=1e-5, rtol=1e-3)
 
 
 @pytest.mark.parametrize(("backbone", "fusion"), [("test_vit", "stack"), ("test_vit", "pool"), ("test_resnet", "pool")])
@@ -85,8 +86,8 @@ def test_every_shot_is_embedded_in_order(movienet, encoder):
 def test_centre_framing_drops_the_sides(encoder):
     image = np.pad(np.full((90, 90, 3), 200, np.uint8), ((0, 0), (35, 35), (0, 0)))
     card = load_encoder(encoder).card
-    assert frame_for(card, image).min() == 0
-    assert frame_for(type(card)(**vars(card) | {"framing": "centre"}), image).min() == 200
+    assert card.fitted(image).min() == 0
+    assert replace(card, framing="centre").fitted(image).min() == 200
 
 
 def test_damaged_and_foreign_weights_are_refused(tmp_path, encoder):

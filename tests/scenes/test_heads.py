@@ -8,11 +8,13 @@ import scenessl
 from scenessl.core.features import Features, Space
 from scenessl.core.labels import UNKNOWN
 from scenessl.core.timeline import Timeline
-from scenessl.scenes.config import HEADS, HeadConfig
-from scenessl.scenes.head import load_head
-from scenessl.scenes.label_free import label_free_scores
+from scenessl.scenes.config import HeadConfig
+from scenessl.scenes.head import Layout, build_head, load_head
+from scenessl.scenes.label_free import boundary_scores
 from scenessl.scenes.pretext import pseudo, splice
-from scenessl.scenes.windows import Film, Windows, _shuffle_scenes, hold_out
+from scenessl.scenes.windows import HeadInputs, Windows, _shuffle_scenes, hold_out
+
+BUILT_IN = ["bilstm", "mlp", "relational", "transformer"]
 
 
 def features_of(vectors):
@@ -21,7 +23,7 @@ def features_of(vectors):
 
 @pytest.fixture
 def marked(tmp_path):
-    """Films of pure noise, but for one direction that marks a scene's last shot. Only labels can teach that."""
+    """HeadInputss of pure noise, but for one direction that marks a scene's last shot. Only labels can teach that."""
     random = np.random.default_rng(0)
     for folder in ("noise", "features", "labels"):
         (tmp_path / folder).mkdir()
@@ -34,7 +36,7 @@ def marked(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", HEADS)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_every_head_learns_the_right_cut(marked, name):
     head = {"name": name, "width": 0.25 if name == "relational" else 0.06, "prior": 1.5}
     trained = scenessl.finetune(
@@ -84,15 +86,15 @@ def test_a_pretext_changes_where_the_head_starts(marked, pretext):
 
 def test_the_untrained_relational_head_is_the_label_free_method():
     features = features_of(np.random.default_rng(0).normal(size=(150, 6)).cumsum(axis=0))
-    head = HEADS["relational"](HeadConfig(), [features.space]).eval()
-    np.testing.assert_allclose(head.scores(head.inputs([features])), label_free_scores(features), atol=2e-3)
+    head = build_head(HeadConfig(), Layout.of([features])).eval()
+    np.testing.assert_allclose(head.scores(head.inputs([features])), boundary_scores(features), atol=2e-3)
 
 
-@pytest.mark.parametrize("name", HEADS)
+@pytest.mark.parametrize("name", BUILT_IN)
 @pytest.mark.parametrize("count", [1, 2, 45])
 def test_every_cut_of_any_film_gets_a_score(name, count):
     features = features_of(np.random.default_rng(0).normal(size=(count, 6)))
-    head = HEADS[name](HeadConfig(name, 0.05), [features.space]).eval()
+    head = build_head(HeadConfig(name, 0.05), Layout.of([features])).eval()
     scores = head.scores(head.inputs([features]))
     assert scores.shape == (count - 1,)
     assert ((scores > 0) & (scores < 1)).all()
@@ -101,13 +103,13 @@ def test_every_cut_of_any_film_gets_a_score(name, count):
 def test_the_bilstm_has_its_published_size():
     with torch.device("meta"):
         assert sum(
-            weight.numel() for weight in HEADS["bilstm"](HeadConfig("bilstm"), [Space(2048)]).parameters()
+            weight.numel() for weight in build_head(HeadConfig("bilstm"), Layout([Space(2048)])).parameters()
         ) == pytest.approx(15.2e6, rel=0.005)
 
 
 @pytest.mark.parametrize("count", [1, 7])
 def test_held_out_cuts_are_never_trained_on(count):
-    films = [Film(str(n), np.zeros((51, 1)), (np.arange(50) % 5 == 4)[None] * 1) for n in range(count)]
+    films = [HeadInputs(str(n), np.zeros((51, 1)), (np.arange(50) % 5 == 4)[None] * 1) for n in range(count)]
     training, validation = (
         {(film.name, cut) for film in part for cut in np.flatnonzero(film.labels[0] != UNKNOWN)}
         for part in hold_out(films, 0)
@@ -118,8 +120,10 @@ def test_held_out_cuts_are_never_trained_on(count):
 
 def test_windows_pair_each_shot_with_its_label_and_reach_every_cut():
     labels = (np.arange(99) % 7 == 0) * 1
-    head = HEADS["bilstm"](HeadConfig("bilstm", 0.05), [Space(1)])
-    batch = Windows([Film("a", np.arange(100)[:, None], labels[None])], head, False, "").load(0, 60, slice(0, 60), 0)
+    head = build_head(HeadConfig("bilstm", 0.05), Layout([Space(1)]))
+    batch = Windows([HeadInputs("a", np.arange(100)[:, None], labels[None])], head, False, "").load(
+        0, 60, slice(0, 60), 0
+    )
     known = batch["labels"] != UNKNOWN
     shots = batch["inputs"][..., 0][known]
     assert (batch["labels"][known] == labels[shots]).all()

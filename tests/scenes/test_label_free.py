@@ -9,7 +9,7 @@ import scenessl
 from scenessl.core.features import Features, Space
 from scenessl.core.timeline import Timeline
 from scenessl.scenes.division import divide
-from scenessl.scenes.label_free import Setting, boundary_log_odds, crossing_links, label_free_scores
+from scenessl.scenes.label_free import Setting, boundary_log_odds, boundary_scores, crossing_links
 from scenessl.scenes.relations import BAND, Relations
 
 
@@ -80,7 +80,7 @@ def test_planted_scenes_are_found(tmp_path, planted, lengths, noise):
 @pytest.mark.parametrize("count", [1, 2, 3, 40])
 @pytest.mark.parametrize("value", [0, 1])
 def test_identical_shots_are_one_scene(count, value):
-    scores = label_free_scores(Features(Timeline(count), np.full((count, 4), value, np.float32), Space(4)))
+    scores = boundary_scores(Features(Timeline(count), np.full((count, 4), value, np.float32), Space(4)))
     assert scores.shape == (count - 1,)
     assert (scores < 0.2).all()
 
