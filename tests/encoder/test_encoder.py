@@ -13,6 +13,7 @@ import scenessl
 from scenessl.encoder.config import EncoderConfig
 from scenessl.encoder.embedding import Embedder
 from scenessl.encoder.network import build_encoder, load_encoder
+from scenessl.encoder.streams import Footage
 from scenessl.store.frames import FrameStore
 
 SHOTS = torch.randint(0, 256, (2, 3, 64, 64, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
@@ -81,6 +82,21 @@ def test_every_shot_is_embedded_in_order(movienet, encoder):
     embedder.batch = 7
     alone = [embedder.shard(shard, shots=range(shot, shot + 1))[0] for shot in range(len(shard))]
     np.testing.assert_allclose(embedder.shard(shard), alone, atol=1e-4)
+
+
+def test_keyframes_of_any_size_get_the_vectors_that_embed_writes(movienet, encoder):
+    shard, model = FrameStore(movienet.store).shards()[0], load_encoder(encoder)
+    shots = torch.from_numpy(np.array(list(Footage.of(shard).keyframes())))
+    assert shots.shape[2:4] != model.card.shape
+    np.testing.assert_allclose(model(shots).detach(), Embedder(model, "fp32").shard(shard), atol=1e-4)
+
+
+def test_a_stacking_encoder_takes_any_number_of_frames(encoder):
+    model = load_encoder(encoder)
+    torch.testing.assert_close(model(SHOTS[:, :1]), model(SHOTS[:, [0, 0, 0]]))
+    torch.testing.assert_close(model(SHOTS[:, [0, 0, 1, 1, 2, 2]]), model(SHOTS))
+    with pytest.raises(scenessl.InputError, match="batch, frame, h, w, 3"):
+        model(SHOTS.permute(0, 1, 4, 2, 3))
 
 
 def test_centre_framing_drops_the_sides(encoder):

@@ -8,7 +8,8 @@ import scenessl
 from scenessl.core.features import Features, Space
 from scenessl.core.labels import UNKNOWN
 from scenessl.core.timeline import Timeline
-from scenessl.scenes.config import HeadConfig
+from scenessl.scenes.config import HEADS, HeadConfig
+from scenessl.scenes.finetuning import train_head
 from scenessl.scenes.head import Layout, build_head, load_head
 from scenessl.scenes.label_free import boundary_scores
 from scenessl.scenes.pretext import pseudo, splice
@@ -147,3 +148,55 @@ def test_pretext_boundaries():
     _, labels = pseudo([features_of(np.eye(2)[[0] * 6 + [1] * 6] + 0.01 * random.normal(size=(12, 2)))], random)
     assert (labels == 1).sum(axis=0).argmax() == 5
     assert (labels == 1).sum() == (labels == 0).sum()
+
+
+PLUGIN = """
+import torch
+import scenessl
+
+
+@scenessl.register_head("relational_of_mine")
+class Mine(scenessl.Head):
+    def __init__(self, layout, hidden: int = 3):
+        super().__init__(layout)
+        self.layers = torch.nn.Sequential(torch.nn.Linear(layout.dim, hidden), torch.nn.Linear(hidden, 1))
+
+    def forward(self, shots):
+        return self.layers(shots)[..., 0]
+"""
+
+
+def test_a_plugin_head_takes_its_settings_and_is_named_when_it_is_missing(marked, monkeypatch):
+    HEADS.names()
+    monkeypatch.setattr(HEADS, "_parts", dict(HEADS._parts))
+    (marked / "mine.py").write_text(PLUGIN)
+    scenessl.load_plugin(marked / "mine.py")
+    head = {"name": "relational_of_mine", "hidden": 5}
+    run = scenessl.finetune(marked / "features", marked, marked / "head", head=head, steps=2, scene_shuffling=True).run
+    assert load_head(run).layers[0].out_features == 5
+    del HEADS._parts["relational_of_mine"]
+    with pytest.raises(scenessl.InputError, match=r"relational_of_mine.*--plugin mine\.py"):
+        load_head(run)
+
+
+def test_scene_shuffling_is_refused_for_a_head_that_reads_neighbours(marked):
+    with pytest.raises(scenessl.InputError, match="scene_shuffling needs"):
+        scenessl.finetune(marked / "features", marked, marked / "head", scene_shuffling=True)
+
+
+def test_training_in_memory_gives_the_head_that_the_command_gives(marked, monkeypatch):
+    (marked / "split.json").unlink()
+    monkeypatch.chdir(marked)
+    files = set(marked.rglob("*"))
+    features = [np.load(marked / f"features/{film}.npy") for film in range(6)]
+    labels = [np.loadtxt(marked / f"labels/{film}.txt")[:, 1] for film in range(6)]
+    head = train_head(features, labels, steps=4)
+    assert set(marked.rglob("*")) == files
+    run = scenessl.finetune(marked / "features", marked / "labels", marked / "head", steps=4).run
+    assert head.fingerprint() == load_head(run).fingerprint()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_head_makes_one_scene_of_identical_shots(name):
+    head = build_head(HeadConfig(name, 0.05), Layout([Space(4)])).eval()
+    assert not head.boundary_scores(np.ones((40, 4))).any()

@@ -2,6 +2,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -80,9 +81,21 @@ def test_planted_scenes_are_found(tmp_path, planted, lengths, noise):
 @pytest.mark.parametrize("count", [1, 2, 3, 40])
 @pytest.mark.parametrize("value", [0, 1])
 def test_identical_shots_are_one_scene(count, value):
-    scores = boundary_scores(Features(Timeline(count), np.full((count, 4), value, np.float32), Space(4)))
+    edges = np.cumsum([0, *np.random.default_rng(0).integers(5, 900, count)])
+    timeline = Timeline.from_frames(np.column_stack([edges[:-1], edges[1:]]), 25)
+    scores = boundary_scores(Features(timeline, np.full((count, 4), value, np.float32), Space(4)))
     assert scores.shape == (count - 1,)
     assert (scores < 0.2).all()
+
+
+def test_an_array_and_a_tensor_get_the_scores_that_segment_writes(tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(30, 6)).cumsum(axis=0)
+    np.save(tmp_path / "a.npy", vectors)
+    (outcome,) = scenessl.segment(tmp_path / "a.npy", tmp_path / "out")
+    for given in (vectors, vectors.tolist(), torch.tensor(vectors, requires_grad=True)):
+        np.testing.assert_array_equal(boundary_scores(given), scenessl.read_result(outcome.output).boundary_scores)
+    with pytest.raises(scenessl.InputError, match=r"\[shot, dim\]"):
+        boundary_scores(vectors[0])
 
 
 @given(
