@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
-from scenessl.metrics.scenes import ScoredCuts, best_threshold, mean_average_precision, mean_f1
+from scenessl.metrics.scenes import Case, best_threshold, mean_average_precision, mean_f1
 from scenessl.runtime.files import write_json
 from scenessl.runtime.progress import log
 from scenessl.scenes import label_free
@@ -54,14 +54,14 @@ class Finetuning(HeadTraining):
         # What chose the best head, its step, and its AP.
         self.register_buffer("best_figures", torch.tensor([-1, 0, 0], dtype=torch.float64))
 
-    def _scored(self, film_scores: list[np.ndarray]) -> list[ScoredCuts]:
+    def _scored(self, film_scores: list[np.ndarray]) -> list[Case]:
         """One for each annotator of each validation film."""
         scored = []
         for film, scores in zip(self.validation, film_scores):
-            scored += [ScoredCuts(scores, scores > 0.5, labels) for labels in film.labels]
+            scored += [Case(scores, scores > 0.5, labels) for labels in film.labels]
         return scored
 
-    def _threshold(self, films: list[ScoredCuts]) -> float:
+    def _threshold(self, films: list[Case]) -> float:
         """Between the one that suits the validation films and the usual one, as far as there are boundaries to tell."""
         truth = np.concatenate([film.truth for film in films])
         suited = best_threshold(truth, np.concatenate([film.known(film.scores) for film in films]))
