@@ -92,8 +92,8 @@ def test_an_array_and_a_tensor_get_the_scores_that_segment_writes(tmp_path):
     vectors = np.random.default_rng(0).normal(size=(30, 6)).cumsum(axis=0)
     np.save(tmp_path / "a.npy", vectors)
     (outcome,) = scenessl.segment(tmp_path / "a.npy", tmp_path / "out")
-    for given in (vectors, vectors.tolist(), torch.tensor(vectors, requires_grad=True)):
-        np.testing.assert_array_equal(boundary_scores(given), scenessl.read_result(outcome.output).boundary_scores)
+    for form in (vectors, vectors.tolist(), torch.tensor(vectors, requires_grad=True)):
+        np.testing.assert_array_equal(boundary_scores(form), scenessl.read_result(outcome.output).boundary_scores)
     with pytest.raises(scenessl.InputError, match=r"\[shot, dim\]"):
         boundary_scores(vectors[0])
 
