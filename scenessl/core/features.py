@@ -1,7 +1,7 @@
 """What is known of each unit of a video, and of each cut between two."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -95,15 +95,24 @@ class Features:
             expect(values.dtype.kind in "fiub" and np.isfinite(values).all(), f"{name} must hold only finite numbers")
 
     @classmethod
-    def of(cls, vectors: Any) -> Self:
-        """The features that a `[shot, dim]` array or tensor stands for. `Features` are returned as they are."""
+    def of(cls, vectors: Any, stride: float | None = None) -> Self:
+        """The features that a `[shot, dim]` array or tensor stands for. `Features` are returned as they are.
+
+        `stride` is the seconds from one row to the next, for rows that are evenly spaced.
+        """
         if isinstance(vectors, cls):
             return vectors
         if hasattr(vectors, "detach"):  # a tensor, which may need a gradient, be on a GPU or be of a type NumPy lacks
             vectors = vectors.detach().cpu().float().numpy()
         matrix = np.asarray(vectors, np.float32)
         expect(matrix.ndim == 2 and matrix.size, f"expected a [shot, dim] matrix, not one of shape {matrix.shape}")
-        return cls(Timeline(len(matrix)), matrix, Space(matrix.shape[1]))
+        timeline = Timeline(len(matrix))
+        if stride is not None:
+            expect(stride > 0, f"stride is {stride}, but must be above 0")
+            rows = np.arange(len(matrix))[:, None] + [0, 1]
+            # from_frames rounds the rate, so the times are set apart from it.
+            timeline = replace(Timeline.from_frames(rows, 1 / stride), seconds=rows * float(stride))
+        return cls(timeline, matrix, Space(matrix.shape[1]))
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from scenessl.core.errors import within
 
 DEFAULT_ENCODER = "vit_small_patch14_dinov2.lvd142m"
 DEFAULT_TEXT_ENCODER = "google/siglip-base-patch16-224"
+SMALLEST_SIDE, LARGEST_SIDE = 16, 1024
 
 
 @dataclass
@@ -28,5 +29,5 @@ class EncoderConfig:
     frozen: int = 0
 
     def __post_init__(self) -> None:
-        within(self, "encoder.", 16, 1024, "size")
+        within(self, "encoder.", SMALLEST_SIDE, LARGEST_SIDE, "size")
         within(self, "encoder.", -1000, 1000, "frozen")

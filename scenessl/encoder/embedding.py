@@ -33,8 +33,7 @@ class Embedder:
         self.pools = encoder.card.fusion == "pool"
         height, width = encoder.card.shape
         self._pictures = max(_BATCH_PIXELS[self.device.type] // (height * width), 1)
-        self._frames = encoder.card.chosen_frames(KEYFRAMES)
-        self.batch = max(self._pictures // len(self._frames), 1) if self.pools else self._pictures
+        self.batch = max(self._pictures // KEYFRAMES, 1) if self.pools else self._pictures
 
     def run(self, batches: Iterable[np.ndarray], count: int, report: Report = lambda done: None) -> np.ndarray:
         """Batches of `[batch, frame, h, w, 3]` uint8 to one `[count, dim]` matrix."""
@@ -68,20 +67,21 @@ class Embedder:
         return Words(self.encoder.backbone.name)
 
     def shard(
-        self, shard: Shard, report: Report = lambda done: None, shots: range | None = None, stills: bool = False
+        self, shard: Shard, report: Report = lambda done: None, shots: Sequence[int] | None = None, stills: bool = False
     ) -> np.ndarray:
         """A vector for each of `shots`, or for every shot. With `stills`, each one's keyframes are one picture."""
-        shots = shots or range(len(shard))
-        frames, size = ([0], self._pictures) if stills and self.pools else (self._frames, self.batch)
+        shots = range(len(shard)) if shots is None else shots
+        frames, size = ([0], self._pictures) if stills and self.pools else (list(range(KEYFRAMES)), self.batch)
 
-        def load(jpegs: Sequence[bytes]) -> np.ndarray:
+        def load(shot: int) -> np.ndarray:
+            (jpegs,) = shard.jpegs(shot, shot + 1)
             return np.stack([self.encoder.card.fitted(decode_jpeg(jpegs[frame], shard.path)) for frame in frames])
 
         def batches() -> Iterator[np.ndarray]:
             # A GPU works on one batch while these threads decode the next.
             with ThreadPoolExecutor(cores()) as threads:
                 spread = map if self.device.type == "cpu" else threads.map
-                for start in shots[::size]:
-                    yield np.stack(list(spread(load, shard.jpegs(start, min(start + size, shots.stop)))))
+                for start in range(0, len(shots), size):
+                    yield np.stack(list(spread(load, shots[start : start + size])))
 
         return self.run(batches(), len(shots), report)

@@ -1,5 +1,6 @@
 """The shot encoder: keyframes in, one vector out."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from torch import Tensor, nn
 from scenessl.core.errors import InputError, expect, first_line, reading, require
 from scenessl.core.features import Space
 from scenessl.encoder.card import EncoderCard
-from scenessl.encoder.config import EncoderConfig
+from scenessl.encoder.config import LARGEST_SIDE, SMALLEST_SIDE, EncoderConfig
 from scenessl.encoder.siglip import Siglip, is_siglip
 from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.runtime.files import PathLike
 from scenessl.runtime.shapes import shaped
 from scenessl.store.frames import KEYFRAMES
+
+_SIZED_NAME = re.compile(r"(.+)@(\d{2,4})x(\d{2,4})")
 
 
 class Encoder(nn.Module):
@@ -96,8 +99,8 @@ class Encoder(nn.Module):
         write_weights(path, "encoder", self.backbone.state_dict(), self.card.to_json())
 
 
-def build_encoder(config: EncoderConfig) -> Encoder:
-    """A RUN's encoder as it was saved, or a timm backbone set up as `config` says."""
+def build_encoder(config: EncoderConfig, height: int | None = None) -> Encoder:
+    """A RUN's encoder as it was saved, or a timm backbone set up as `config` says: square, unless given a height."""
     name = config.backbone
     if Path(name).exists() and not timm.is_model(name):
         return _read_encoder(Path(name))
@@ -107,11 +110,12 @@ def build_encoder(config: EncoderConfig) -> Encoder:
         f"{name}: is neither a RUN folder nor a timm model such as resnet18.a1_in1k",
     )
     # timm fits a pretrained stem to nine channels by repeating it, so a still shot gives the same output as before.
-    arguments = {"num_classes": 0, "in_chans": 3 * KEYFRAMES if config.fusion == "stack" else 3}
+    arguments: dict[str, Any] = {"num_classes": 0, "in_chans": 3 * KEYFRAMES if config.fusion == "stack" else 3}
+    image_size = [height, config.size] if height else config.size
     try:
         try:
-            backbone = timm.create_model(name, config.pretrained, **arguments, img_size=config.size)
-            arguments["img_size"] = config.size
+            backbone = timm.create_model(name, config.pretrained, **arguments, img_size=image_size)
+            arguments["img_size"] = image_size
         except TypeError:  # only backbones with a fixed input size take one
             backbone = timm.create_model(name, config.pretrained, **arguments)
     except Exception as error:
@@ -124,8 +128,8 @@ def build_encoder(config: EncoderConfig) -> Encoder:
     architecture = published["architecture"] if ":" in name else timm.models.split_model_name_tag(name)[0]
     if name.startswith("local-dir:"):
         name = f"local-dir:{Path(name.removeprefix('local-dir:')).absolute()}"
-    card = EncoderCard(architecture, arguments, config.fusion, config.size, config.framing, mean, std)
-    return Encoder(backbone, card, name)
+    card = EncoderCard(architecture, arguments, config.fusion, config.size, config.framing, mean, std, height)
+    return Encoder(backbone, card, f"{name}@{config.size}x{height}" if height else name)
 
 
 def _read_encoder(path: Path) -> Encoder:
@@ -139,8 +143,19 @@ def _read_encoder(path: Path) -> Encoder:
 
 
 def load_encoder(name: PathLike) -> Encoder:
-    """The encoder in a RUN folder, or a pretrained timm or SigLIP model that averages over a shot's keyframes."""
+    """The encoder in a RUN folder, or a pretrained timm or SigLIP model that averages over a shot's keyframes.
+
+    A timm model sees 224 x 224 pixels, unless its name ends in another width and height, such as `@160x96`.
+    """
     name = str(name)
+    sized = _SIZED_NAME.fullmatch(name)
+    if sized and not Path(name).exists():
+        backbone_name, width, height = sized[1], int(sized[2]), int(sized[3])
+        takes_size = timm.is_model(backbone_name) or not (Path(backbone_name).exists() or is_siglip(backbone_name))
+        require(takes_size, f"{name}: only a timm model can be given a size")
+        fits = all(SMALLEST_SIDE <= side <= LARGEST_SIDE for side in (width, height))
+        require(fits, f"{name}: each side must be from {SMALLEST_SIDE} to {LARGEST_SIDE} pixels")
+        return build_encoder(EncoderConfig(backbone_name, fusion="pool", size=width), height)
     if not is_siglip(name):
         return build_encoder(EncoderConfig(name, fusion="pool"))
     if Path(name).exists():

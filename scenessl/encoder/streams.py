@@ -43,6 +43,14 @@ class Footage:
 
         return cls(shard.timeline, shard.signals, keyframes, windowing)
 
+    def shot_times(self) -> np.ndarray:
+        """`[unit, 2]` seconds, which any footage that has signals knows."""
+        assert self.timeline.seconds is not None
+        return self.timeline.seconds
+
+    def cut_times(self) -> np.ndarray:
+        return self.shot_times()[1:, 0]
+
 
 def describe(registry: Registry, footage: Footage) -> dict[str, np.ndarray]:
     """Every stream, or every cue, that a film has."""
