@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
 
-from scenessl.core.errors import InputError, MismatchError, check_format, first_line, reading, require
+from scenessl.core.errors import InputError, MismatchError, first_line, reading, require
+from scenessl.encoder.cards import FORMAT, read_card, with_absolute_paths, without_absolute_paths
 from scenessl.runtime.files import atomic
 
-FORMAT = 1
 Tensors = Mapping[str, torch.Tensor]
 
 
@@ -31,9 +31,10 @@ def fingerprint(tensors: Tensors, card: Mapping[str, Any]) -> str:
 
 def write_weights(path: Path, kind: str, tensors: Tensors, card: Mapping[str, Any]) -> None:
     tensors = _plain(tensors)
-    # One key, since safetensors writes several in no fixed order and equal weights should give equal files.
-    about = {"format": FORMAT, "kind": kind, "card": card, "fingerprint": fingerprint(tensors, card)}
     try:
+        card = without_absolute_paths(dict(card), path.parent)
+        # One key, since safetensors writes several in no fixed order and equal weights should give equal files.
+        about = {"format": FORMAT, "kind": kind, "card": card, "fingerprint": fingerprint(tensors, card)}
         with atomic(path) as temporary:
             # save_file would make a private temporary file of its own, which a kill leaves behind.
             temporary.write_bytes(save(tensors, {"scenessl": json.dumps(about)}))
@@ -46,14 +47,11 @@ def read_weights(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[s
     if path.is_dir():
         require((path / f"{kind}.safetensors").exists(), f"{path}: has no {kind}.safetensors")
         path /= f"{kind}.safetensors"
-    with reading(path, f"a scenessl {kind}"), safe_open(path, "pt") as file:
-        require("scenessl" in (file.metadata() or {}), f"{path}: was not written by scenessl")
-        about = json.loads(file.metadata()["scenessl"])
-        check_format(path, about["format"], FORMAT)
-        require(about["kind"] == kind, f"{path}: holds a scenessl {about['kind']}, not the {kind} that is needed")
-        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        require(fingerprint(tensors, about["card"]) == about["fingerprint"], f"{path}: is damaged")
-        return tensors, about["card"]
+    card, recorded = read_card(path, kind)
+    with reading(path, f"a scenessl {kind}", SafetensorError):
+        tensors = load_file(path)
+    require(fingerprint(tensors, card) == recorded, f"{path}: is damaged")
+    return tensors, with_absolute_paths(card, path.resolve().parent)
 
 
 def load_strictly(module: torch.nn.Module, tensors: Tensors, origin: object) -> None:

@@ -20,7 +20,7 @@ from scenessl.training.loading import Shuffled
 from scenessl.training.plan import learning_rate
 from scenessl.training.run import Run
 from scenessl.training.task import Batches, Task
-from scenessl.training.tracking import tracked
+from scenessl.training.tracking import tracked, tracker_names
 from scenessl.training.trainer import Trainer
 
 AnyTask = TypeVar("AnyTask", bound=Task)
@@ -55,6 +55,7 @@ def fit(
     config = cast(TrainingConfig, config or TrainingConfig())
     if settings:
         config = resolve(type(config), "fit", config, settings)
+    trackers = tracker_names(config)
     batches = data if isinstance(data, Batches) else Shuffled(data)
     if isinstance(run, str | Path):
         run = Run(run, "fit", config, batches.fingerprint)
@@ -70,7 +71,7 @@ def fit(
         start = _restore(trainer, run) if run else 0
         if run and is_main:
             run.open(start)
-        stack.enter_context(tracked(trainer.accelerator, config, run))
+        stack.enter_context(tracked(trainer.accelerator, trackers, config, run))
         if is_main:
             _announce(trainer, run, start)
         _train(trainer, run, start)

@@ -10,15 +10,14 @@ from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any, NotRequired, Protocol, TypedDict, TypeVar
 
-from safetensors import SafetensorError, safe_open
-
-from scenessl.core.errors import SceneSSLError, reading, require
+from scenessl.core.errors import SceneSSLError, reading
+from scenessl.encoder.cards import read_card
 from scenessl.runtime.files import PathLike
 from scenessl.runtime.progress import log
 from scenessl.runtime.recipes import SHIPPED, find_recipe, read_yaml, resolve
-from scenessl.runtime.shapes import parse_json
+from scenessl.runtime.shapes import shaped
 from scenessl.training.run import CHECKPOINT, DEFAULT_PARENT, Run, default_folder, refuse_changes
-from scenessl.training.settings import Settings, binding, flatten, former_values
+from scenessl.training.settings import Settings, binding, discreet, flatten, former_values
 
 _COMMANDS = ("pretrain", "finetune", "actions")
 _HEX_DIGEST = "[0-9a-f]" * 8
@@ -45,10 +44,6 @@ class _CheckpointCard(TypedDict):
     request: NotRequired[_Record | None]
 
 
-class _About(TypedDict):
-    card: _CheckpointCard
-
-
 @dataclass(frozen=True)
 class _Request:
     command: str
@@ -59,7 +54,8 @@ class _Request:
     """What it comes to with today's recipes and defaults."""
 
     def record(self, config: Any, data: str) -> dict[str, Any]:
-        return {"recipe": self.recipe, "given": sorted(self.given), "settings": flatten(config), "data": data}
+        settings = discreet(flatten(config))
+        return {"recipe": self.recipe, "given": sorted(self.given), "settings": settings, "data": data}
 
 
 def _differing(settings: Settings, base: Settings) -> set[str]:
@@ -81,11 +77,9 @@ def _read_request(kind: type, command: str, config: Any, settings: dict[str, Any
 
 
 def _read_card(checkpoint: Path) -> _CheckpointCard:
-    """Without PyTorch, and without reading the tensors."""
-    with reading(checkpoint, "a scenessl checkpoint", SafetensorError), safe_open(checkpoint, "numpy") as file:
-        about = (file.metadata() or {}).get("scenessl")
-        require(about, f"{checkpoint}: was not written by scenessl")
-        return parse_json(about, _About)["card"]
+    card, _ = read_card(checkpoint, "checkpoint")
+    with reading(checkpoint, "a scenessl checkpoint"):
+        return shaped(card, _CheckpointCard)
 
 
 def _card_of(folder: Path) -> _CheckpointCard | None:
@@ -97,6 +91,11 @@ def _card_of(folder: Path) -> _CheckpointCard | None:
         if card["identity"].get("command") == stage and stage not in _COMMANDS:
             return card
     return None
+
+
+def began_in_0_2_0(folder: Path) -> bool:
+    card = _card_of(folder)
+    return card is not None and "request" not in card
 
 
 def _inferred_record(identity: Settings, request: _Request) -> _Record | None:

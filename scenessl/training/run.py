@@ -11,7 +11,7 @@ from scenessl.runtime.files import PathLike, append_text, digest, write_json, wr
 from scenessl.runtime.machine import launch
 from scenessl.runtime.recipes import read_yaml
 from scenessl.training.config import TrainingConfig
-from scenessl.training.settings import Settings, binding, flatten, former_values
+from scenessl.training.settings import Settings, binding, discreet, flatten, former_values
 
 if TYPE_CHECKING:
     from scenessl.training.trainer import Trainer
@@ -27,7 +27,8 @@ def default_folder(identity: Settings) -> Path:
 
 
 def refuse_changes(folder: Path, began: Settings, wanted: Settings) -> None:
-    for name, value in binding(wanted).items():
+    began = discreet(began)
+    for name, value in discreet(binding(wanted)).items():
         if began.get(name, value) != value:
             change = "other data" if name == "data" else f"{name} {began[name]}, not {value}"
             raise MismatchError(f"{folder}: was started with {change}; name another output for a new run")
@@ -59,7 +60,7 @@ class Run:
     ) -> None:
         """`data` is their fingerprint. `request` is how a command came by its config; see resuming.py."""
         self.config, self.request = config, request
-        self.identity = {"command": command, "data": data} | binding(flatten(config))
+        self.identity = {"command": command, "data": data} | discreet(binding(flatten(config)))
         self.folder = Path(folder or default_folder(self.identity))
         self.checkpoint = self.folder / CHECKPOINT
         self.log = self.folder / "log.jsonl"

@@ -2,8 +2,10 @@
 
 import json
 from dataclasses import asdict, fields, is_dataclass
+from pathlib import Path
 from typing import Any
 
+from scenessl.runtime.files import digest
 from scenessl.training.config import FREE_ON_RESUME
 
 Settings = dict[str, Any]
@@ -30,6 +32,15 @@ def former_values(config: Any, prefix: str = "") -> Settings:
         elif isinstance(setting.default, str | int | float | None):
             former[prefix + setting.name] = setting.metadata.get("formerly", setting.default)
     return former
+
+
+def discreet(settings: Settings) -> Settings:
+    """For a checkpoint or a tracker: an absolute path gives way to its last name and a hash that tells it apart."""
+    shown = dict(settings)
+    for name, value in settings.items():
+        if isinstance(value, str) and Path(value.removeprefix("local-dir:")).is_absolute():
+            shown[name] = f"{Path(value).name} ({digest(value)[:8]})"
+    return shown
 
 
 def binding(settings: Settings) -> Settings:

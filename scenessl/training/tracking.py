@@ -7,10 +7,10 @@ from typing import Any
 from accelerate import Accelerator
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 
-from scenessl.core.errors import require
+from scenessl.core.errors import InputError, require
 from scenessl.training.config import TrainingConfig
 from scenessl.training.run import Run
-from scenessl.training.settings import flatten
+from scenessl.training.settings import discreet, flatten
 
 _PROJECT = "scenessl"
 
@@ -32,16 +32,16 @@ def _start(name: str, run: Run | None) -> Any:
     tracker = LOGGER_TYPE_TO_CLASS[name]
     if not tracker.requires_logging_directory:
         return tracker(_PROJECT)
-    require(run, f"the tracker {name} writes into a RUN folder, so name one")
-    assert run
+    if not run:
+        raise InputError(f"the tracker {name} writes into a RUN folder, so name one")
     return tracker(name, str(run.folder))
 
 
 @contextmanager
-def tracked(accelerator: Accelerator, config: TrainingConfig, run: Run | None) -> Iterator[None]:
-    """Inside the block, `accelerator.log` reaches the config's trackers."""
-    accelerator.log_with = [_start(name, run) for name in tracker_names(config)]
-    settings = {name: "null" if value is None else value for name, value in flatten(config).items()}
+def tracked(accelerator: Accelerator, names: list[str], config: TrainingConfig, run: Run | None) -> Iterator[None]:
+    """Inside the block, `accelerator.log` reaches the named trackers."""
+    accelerator.log_with = [_start(name, run) for name in names]
+    settings = {name: "null" if value is None else value for name, value in discreet(flatten(config)).items()}
     accelerator.init_trackers(_PROJECT, settings)
     try:
         yield
