@@ -1,16 +1,19 @@
 import json
 import resource
 import signal
+import sys
 from pathlib import Path
+from unittest.mock import MagicMock
 
+import numpy as np
 import pytest
 import torch
 
 import scenessl
 from scenessl.encoder.weights import read_weights
-from scenessl.pretraining.monitor import verdict
+from scenessl.training import tracking
 from scenessl.training.config import OptimizerConfig, TrainingConfig
-from scenessl.training.plan import Plan, learning_rate
+from scenessl.training.plan import Plan, learning_rate, make_plan
 from tests.training.line import Line, Points
 
 
@@ -86,26 +89,95 @@ def test_a_store_smaller_than_a_batch_trains(tmp_path, video):
     ).exists()
 
 
-def test_retrieval_and_curves_are_logged(tmp_path, movienet):
+def test_curves_reach_a_tracker_that_is_named(tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-    trained = scenessl.pretrain(
-        movienet.store, tmp_path, movienet.root, "smoke", steps=4, validate_every=2, tensorboard=True
-    )
-    assert 0 < trained.summary["start"]["same_scene_precision"] <= 1
-    curve = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("same_scene_precision")
-    assert [point.step for point in curve] == [0, 2, 4]
-    assert curve[-1].value == pytest.approx(trained.summary["end"]["same_scene_precision"])
+    task = fit_line(tmp_path, steps=4, log_every=2, validate_every=4, trackers="tensorboard")
+    curve = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("loss")
+    assert [(point.step, pytest.approx(point.value)) for point in curve] == [
+        (line["step"], line["loss"]) for line in task.history
+    ]
 
 
-def test_a_ruined_encoder_comes_with_a_warning(tmp_path, movienet, cli):
-    ruin = ["--optimizer.name", "adamw", "--optimizer.weight_decay", "30", "--optimizer.schedule", "constant"]
-    done = cli("pretrain", "--config", "smoke", "--store", movienet.store, "--output", tmp_path, *ruin)
-    assert "warning" in done.err
-    assert "collapsed" in json.loads((tmp_path / "summary.json").read_text())["warning"]
+def test_a_hosted_tracker_gets_the_settings_and_the_log(monkeypatch):
+    wandb = MagicMock()
+    monkeypatch.setitem(sys.modules, "wandb", wandb)
+    monkeypatch.setattr(tracking, "get_available_trackers", lambda: ["wandb"])
+    task = fit_line(None, steps=1, seed=5, trackers="wandb")
+    assert wandb.init.call_args.kwargs["project"] == "scenessl"
+    assert wandb.config.update.call_args.args[0]["seed"] == 5
+    assert wandb.init.return_value.log.call_args.args[0]["loss"] == task.history[-1]["loss"]
+    wandb.init.return_value.finish.assert_called_once()
 
 
-def test_a_worse_encoder_is_told_from_a_better_one():
-    start = {"spread": 0.3, "effective_rank": 50, "neighbour_precision": 0.5, "same_scene_precision": 0.4}
-    assert "worse" in verdict(start, start | {"same_scene_precision": 0.3, "neighbour_precision": 0.9})
-    assert verdict(start, start | {"same_scene_precision": 0.5, "neighbour_precision": 0.4}) is None
+@pytest.mark.parametrize("name, message", [("wanb", "is not a tracker"), ("wandb", "is not installed")])
+def test_a_tracker_that_cannot_be_had_is_refused_before_anything_is_written(tmp_path, monkeypatch, name, message):
+    monkeypatch.setattr(tracking, "get_available_trackers", list)
+    with pytest.raises(scenessl.InputError, match=f"{name} {message}"):
+        fit_line(tmp_path / "run", steps=1, trackers=name)
+    assert not (tmp_path / "run").exists()
+
+
+def test_training_in_memory_touches_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    task = Line()
+    points = [{"x": x} for x in torch.linspace(-2, 2, 32)]
+    assert scenessl.fit(task, points, batch=8, epochs=50, optimizer={"rate": 0.05, "weight_decay": 0}) is task
+    assert task.slope.item() == pytest.approx(3, abs=0.05)
+    assert task.history[-1]["step"] == 200
+    assert not list(tmp_path.iterdir())
+
+
+class Slopes(scenessl.Task):
+    """The gradient is 3 for the matrix and 4 for the bias, whatever the data. Both start at 1."""
+
+    def __init__(self, bias_scale=1):
+        super().__init__()
+        self.matrix, self.bias = torch.nn.Parameter(torch.ones(1, 1)), torch.nn.Parameter(torch.ones(1))
+        self.bias_scale, self.validated = bias_scale, []
+
+    def parameter_groups(self):
+        return [{"params": [self.matrix]}, {"params": [self.bias], "lr_scale": self.bias_scale}]
+
+    def forward(self, batch):
+        return {"loss": (3 * self.matrix + 4 * self.bias).sum()}
+
+    def validate(self, step):
+        self.validated.append(self.matrix.item())
+        return {}
+
+
+def stepped(task, steps=1, precision="fp32", **optimizer):
+    optimizer = {"rate": 0.1, "weight_decay": 0, "schedule": "constant"} | optimizer
+    scenessl.fit(task, Points(), batch=8, steps=steps, precision=precision, optimizer=optimizer)
+    return [task.matrix.item(), task.bias.item()]
+
+
+def test_clipping_and_groups_worked_by_hand():
+    assert stepped(Slopes(), clip=1) == pytest.approx([1 - 0.06, 1 - 0.08])
+    assert stepped(Slopes(), clip=1, precision="fp16") == pytest.approx([1 - 0.06, 1 - 0.08])
+    assert stepped(Slopes(), clip=6) == pytest.approx([0.7, 0.6])
+    assert stepped(Slopes(bias_scale=0.5)) == pytest.approx([0.7, 0.8])
+    assert stepped(Slopes(), weight_decay=1) == pytest.approx([0.6, 0.5])
+    assert stepped(Slopes(), weight_decay=1, decay_biases=False) == pytest.approx([0.6, 0.6])
+
+
+def test_the_moving_average_worked_by_hand_is_validated_and_returned():
+    # With momentum the matrix goes 1, 0.7, 0.13. The decay is 1/10 at first, and then the 0.15 asked for.
+    first = 0.1 * 1 + 0.9 * 0.7
+    second = 0.15 * first + 0.85 * 0.13
+    task = Slopes()
+    assert stepped(task, steps=2, average=0.15)[0] == pytest.approx(second)
+    assert task.validated == pytest.approx([1, first, second])
+
+
+@pytest.mark.parametrize("processes", range(1, 33))
+def test_a_batch_of_twelve_is_shared_fairly_by_any_number_of_processes(processes):
+    plan = make_plan(scenessl.FinetuneConfig(batch=12), processes, samples=100)
+    taken = np.concatenate([np.arange(12)[plan.part(rank, 0)] for rank in range(processes)])
+    assert set(np.bincount(taken, minlength=12)) == {len(taken) / 12}
+
+
+def test_processes_that_compare_samples_never_repeat_a_share():
+    with pytest.raises(scenessl.InputError, match="cannot share evenly"):
+        make_plan(scenessl.PretrainConfig(batch=12), 8, samples=100)
