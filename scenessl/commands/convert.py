@@ -3,9 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from scenessl.core.errors import InputError, require
 from scenessl.runtime.files import PathLike, Paths, as_list, atomic, existing, json_text, locked, write_text
 from scenessl.runtime.ledger import Ledger
+from scenessl.store.features import read_features
+
+_PICKLE_SUFFIXES = (".pkl", ".pickle")
+_SPLITS = ("train", "val", "test")
 
 
 def convert(inputs: Paths, output: PathLike) -> dict[str, Any]:
@@ -15,17 +21,21 @@ def convert(inputs: Paths, output: PathLike) -> dict[str, Any]:
         inputs: One checkpoint (.pth.tar or .ckpt), or the .pkl feature files of SCRL, VSMBD or MASRC.
         output: A new folder: a RUN for a checkpoint, or one that holds features/ and any labels/ for pickles.
     """
-    paths, folder = list(map(existing, as_list(inputs))), Path(output)
-    if all(path.suffix.lower() in (".pkl", ".pickle") for path in paths):
+    paths = [existing(path) for path in as_list(inputs)]
+    folder = Path(output)
+    if all(path.suffix.lower() in _PICKLE_SUFFIXES for path in paths):
         with locked(folder), locked(folder / "features"):
             return _convert_pickles(paths, folder)
-    target = folder / "encoder.safetensors"
     require(len(paths) == 1, "give one checkpoint, or only feature pickles")
+    return _convert_checkpoint(paths[0], folder)
 
+
+def _convert_checkpoint(path: Path, folder: Path) -> dict[str, Any]:
     from scenessl.encoder.network import load_encoder
     from scenessl.encoder.released import read_released
 
-    encoder = read_released(paths[0])
+    encoder = read_released(path)
+    target = folder / "encoder.safetensors"
     with locked(folder):
         if not target.exists():
             encoder.save(target)
@@ -35,24 +45,32 @@ def convert(inputs: Paths, output: PathLike) -> dict[str, Any]:
 
 
 def _convert_pickles(paths: list[Path], folder: Path) -> dict[str, Any]:
-    import numpy as np
-
     from scenessl.datasets.pickles import read_feature_pickle
-    from scenessl.store.features import read_features
 
-    splits: dict[str, list[str]] = {}
+    # The papers name each pickle for the split that it holds.
+    films_by_pickle: dict[str, list[str]] = {}
     for path in paths:
-        for name, vectors, labels in read_feature_pickle(path):
-            target = folder / "features" / f"{name}.npz"
-            require(
-                not target.exists() or np.array_equal(read_features(target).vectors, vectors.astype(np.float32)),
-                f"{target}: holds other features; convert each feature set to an output of its own",
-            )
-            with atomic(target) as temporary, temporary.open("wb") as file:
-                np.savez(file, features=vectors)
-            if labels is not None and not (labelled := folder / "labels" / f"{name}.txt").exists():
-                write_text(labelled, "".join(f"{shot:04} {label}\n" for shot, label in enumerate(labels)))
-            splits.setdefault(path.stem.lower(), []).append(name)
-    for split in {"train", "val", "test"}.intersection(splits):
-        Ledger(folder).write(folder / f"split.{split}.json", json_text({split: splits[split]}))
-    return {"features": str(folder / "features"), "films": sum(map(len, splits.values()))}
+        films = films_by_pickle.setdefault(path.stem.lower(), [])
+        for film, vectors, labels in read_feature_pickle(path):
+            _write_features(folder / "features" / f"{film}.npz", vectors)
+            if labels is not None:
+                _write_labels(folder / "labels" / f"{film}.txt", labels)
+            films.append(film)
+    for split, films in films_by_pickle.items():
+        if split in _SPLITS:
+            Ledger(folder).write(folder / f"split.{split}.json", json_text({split: films}))
+    return {"features": str(folder / "features"), "films": sum(len(films) for films in films_by_pickle.values())}
+
+
+def _write_features(target: Path, vectors: np.ndarray) -> None:
+    if target.exists():
+        is_same = np.array_equal(read_features(target).vectors, vectors.astype(np.float32))
+        require(is_same, f"{target}: holds other features; convert each feature set to an output of its own")
+    with atomic(target) as temporary, temporary.open("wb") as file:
+        np.savez(file, features=vectors)
+
+
+def _write_labels(target: Path, labels: np.ndarray) -> None:
+    """Labels that are there already may have been corrected, so they stay."""
+    if not target.exists():
+        write_text(target, "".join(f"{shot:04} {label}\n" for shot, label in enumerate(labels)))
