@@ -6,7 +6,9 @@ from fractions import Fraction
 
 from scenessl.core.timeline import Source
 
-_LABEL = re.compile(r"(\d\d)[:;](\d\d)[:;](\d\d)([:;.])(\d{2,3})")
+_LABEL = re.compile(r"\d\d[:;]\d\d[:;]\d\d[:;.]\d{2,3}")
+_WHOLE_SECONDS = slice(0, len("HH:MM:SS"))
+_LEAST_TIMECODE_RATE = 24
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,11 @@ class Timecode:
     def of(cls, source: Source) -> "Timecode":
         """A video's own timecode, or one from zero if it has none."""
         rate = source.rate or Fraction(25)
-        if not (label := _LABEL.fullmatch(source.timecode or "")):
+        label = source.timecode or ""
+        if not _LABEL.fullmatch(label):
             return cls(rate)
-        drop_frame = label[4] != ":" and rate.denominator == 1001 and round(rate) % 30 == 0
-        return cls(rate, drop_frame, cls(rate, drop_frame).frames_to(label[0]))
+        drop_frame = _is_drop_frame(label, rate)
+        return cls(rate, drop_frame, cls(rate, drop_frame).frames_to(label))
 
     @property
     def _base(self) -> int:
@@ -42,9 +45,29 @@ class Timecode:
 
     def label(self, frame: int) -> str:
         """Of a frame counted from the video's first."""
-        count, minute = self.first + frame, 60 * self._base - self._dropped
-        tens, rest = divmod(count, 10 * minute + self._dropped)
-        count += self._dropped * (9 * tens + max(rest - self._dropped, 0) // minute)
-        seconds, frames = divmod(count, self._base)
+        count = self.first + frame
+        short_minute = 60 * self._base - self._dropped
+        tens_of_minutes, rest = divmod(count, 10 * short_minute + self._dropped)
+        short_minutes_begun = 9 * tens_of_minutes + max(rest - self._dropped, 0) // short_minute
+        seconds, frames = divmod(count + self._dropped * short_minutes_begun, self._base)
         mark = ";" if self.drop_frame else ":"
         return f"{seconds // 3600 % 24:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{mark}{frames:02}"
+
+
+def label_at_full_rate(label: str, count: int, rate: Fraction) -> str:
+    """From 48 frames a second up, cameras count timecode at a half or a quarter of the video's rate.
+
+    The track's rate is the one at which its `count` of frames from midnight reaches the seconds of its `label`.
+    """
+    if not _LABEL.fullmatch(label):
+        return label
+    drop_frame = _is_drop_frame(label, rate)
+    for frames_a_count in range(1, round(rate) // _LEAST_TIMECODE_RATE + 1):
+        full = Timecode(rate, drop_frame).label(count * frames_a_count)
+        if full[_WHOLE_SECONDS] == label[_WHOLE_SECONDS]:
+            return full
+    return label
+
+
+def _is_drop_frame(label: str, rate: Fraction) -> bool:
+    return label[_WHOLE_SECONDS.stop] != ":" and rate.denominator == 1001 and round(rate) % 30 == 0

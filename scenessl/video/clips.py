@@ -1,151 +1,188 @@
 """Cutting a video into clips. They are encoded afresh, since a copied stream can only be cut at its keyframes."""
 
+import logging
+import math
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
 
-from scenessl.core.errors import MismatchError
+from scenessl.core.errors import InputError, MismatchError
+from scenessl.core.wording import counted
 from scenessl.runtime.files import atomic
 from scenessl.runtime.progress import Report
-from scenessl.video.decode import Decoder
+from scenessl.video.clip_writer import SAMPLE_RATE, ClipWriter, layout_for
+from scenessl.video.clock import ROUNDING
+from scenessl.video.decode import LAG_SECONDS, Decoder
+from scenessl.video.encode import Playable, open_mp4, writing
+from scenessl.video.subtitle_tracks import text_tracks
 
-_TICKS = 90000
-_SAMPLE_RATE = 48000
-_ROUNDING = 2e-6
-_WAIT_SECONDS = 10  # how far a file's sound may lag its pictures
+log = logging.getLogger(__name__)
+
+_X264_OPTIONS = {"crf": "18", "preset": "veryfast"}
 
 Finished = Callable[[Path, Path], None]
 """Told a clip's path and where its whole content lies, just before that is moved into place."""
 
 
-class _Clip:
-    def __init__(
-        self, path: Path, decoder: Decoder, first: av.VideoFrame, start: float, layout: str | None, finished: Finished
-    ) -> None:
-        self.start, self.end = start, np.inf
-        self._stack = ExitStack()
-        temporary = self._stack.enter_context(atomic(path))
-        self._stack.push(lambda failure, *_: None if failure else finished(path, temporary))
-        self._container = self._stack.enter_context(av.open(str(temporary.absolute()), "w", "mp4"))
-        self._video = video = self._container.add_stream("libx264", decoder.rate, {"crf": "18", "preset": "veryfast"})
-        context = video.codec_context
-        context.width, context.height = first.width, first.height
-        deep = first.format.components[0].bits > 8
-        context.pix_fmt = ("yuv444p" if (first.width | first.height) % 2 else "yuv420p") + "10le" * deep
-        context.thread_type = "AUTO"
-        context.time_base = video.time_base = Fraction(1, _TICKS)
-        context.sample_aspect_ratio = decoder.pixel_aspect
-        context.color_trc, context.color_primaries = first.color_trc, first.color_primaries
-        if not first.format.is_rgb:
-            context.colorspace, context.color_range = first.colorspace, first.color_range
-        if first.interlaced_frame:
-            context.options |= {"flags": "+ildct+ilme"}
-        if first.rotation:
-            video.set_display_rotation(first.rotation)
-        self._sound = layout and self._container.add_stream("aac", _SAMPLE_RATE, layout=layout)
-        self._samples = 0
-        self._durations: dict[int, int] = {}
-
-    def _write(self, frame: av.VideoFrame | None) -> None:
-        for packet in self._video.encode(frame):
-            packet.duration = self._durations.pop(packet.pts or 0, 0)
-            self._container.mux(packet)
-
-    def add_frame(self, frame: av.VideoFrame, time: float, duration: float) -> None:
-        context = self._video.codec_context
-        frame = frame.reformat(context.width, context.height, context.pix_fmt)
-        frame.pts, frame.time_base = round((time - self.start) * _TICKS), Fraction(1, _TICKS)
-        frame.pict_type = av.video.frame.PictureType.NONE
-        self._durations[frame.pts] = round(duration * _TICKS)
-        self._write(frame)
-
-    def add_sound(self, samples: np.ndarray, time: float) -> None:
-        """Takes the part of `[channel, sample]` that falls inside the clip, after silence for any gap."""
-        place = round((time - self.start) * _SAMPLE_RATE)
-        if abs(place - self._samples) < 0.003 * _SAMPLE_RATE:
-            place = self._samples  # timestamps are rounded, and sound must not be chopped to follow them
-        room = min((self.end - self.start) * _SAMPLE_RATE, place + samples.shape[1]) - self._samples
-        if not self._sound or room < 1:
-            return
-        samples = np.pad(
-            samples[:, max(self._samples - place, 0) :], ((0, 0), (int(np.clip(place - self._samples, 0, room)), 0))
-        )
-        frame = av.AudioFrame.from_ndarray(
-            np.ascontiguousarray(samples[:, : round(room)]), "fltp", self._sound.codec_context.layout.name
-        )
-        frame.sample_rate, frame.pts, frame.time_base = _SAMPLE_RATE, self._samples, Fraction(1, _SAMPLE_RATE)
-        self._samples += frame.samples
-        self._container.mux(self._sound.encode(frame))
-
-    def end_pictures(self, time: float) -> None:
-        self.end = time
-        self._write(None)
-
-    def close(self) -> None:
-        if self._sound:
-            self._container.mux(self._sound.encode())
-        self._stack.close()
-
-    def abandon(self, error: BaseException) -> None:
-        self._stack.__exit__(type(error), error, None)
+class _Wanted(NamedTuple):
+    start: float
+    end: float
+    path: Path
 
 
-def write_clips(video: Path, seconds: Mapping[Path, Sequence[float]], finished: Finished, report: Report) -> None:
-    """Writes each half-open range of seconds, with its sound, as an H.264 MP4."""
-    # Times rather than frame numbers, since a damaged file loses other frames in each decoding.
-    wanted = deque((span, path) for path, span in seconds.items())
-    clips: deque[_Clip] = deque()
-    # Sound waits here until the pictures of its moment have shown which clip it belongs to.
-    sounds: deque[tuple[np.ndarray, float]] = deque()
+class _Block(NamedTuple):
+    track: av.AudioStream
+    samples: np.ndarray
+    start: float
+    end: float
 
-    def pass_sound(until: float) -> None:
-        while sounds and sounds[0][1] + sounds[0][0].shape[1] / _SAMPLE_RATE <= until:
-            samples, time = sounds.popleft()
-            for clip in clips:
-                clip.add_sound(samples, time)
-            while clips and clips[0].end <= time:
-                clips.popleft().close()
 
-    with Decoder(video, exact=True) as decoder:
-        sound = next((stream for stream in decoder.container.streams.audio if stream.codec_context), None)
-        layout = {1: "mono", 6: "5.1"}.get(sound.codec_context.channels, "stereo") if sound else None
-        resampler, heard = None, None
-        end = None
+class _OpenClip(NamedTuple):
+    path: Path
+    writer: ClipWriter
+    files: ExitStack
+
+
+def write_clips(
+    video: Path,
+    seconds: Mapping[Path, Sequence[float]],
+    finished: Finished,
+    report: Report,
+    frame_rate: float | Fraction | None = None,
+) -> None:
+    """Writes each half-open range of seconds as an H.264 MP4, with every sound track and every text subtitle track.
+
+    The ranges are times and not frames, since a damaged file loses other frames in each decoding.
+    """
+    passes = _passes([_Wanted(start, end, path) for path, (start, end) in seconds.items()])
+
+    def report_pass(number: int, done: float) -> None:
+        report((number + done) / len(passes))
+
+    for number, wanted in enumerate(passes):
+        with Decoder(video, exact=True, frame_rate=frame_rate, start=max(wanted[0].start, 0)) as decoder:
+            if number == 0:
+                _warn_of_picture_subtitles(decoder)
+            _Cutter(decoder, wanted, finished).cut(partial(report_pass, number))
+
+
+def _passes(wanted: list[_Wanted]) -> list[list[_Wanted]]:
+    """One pass cuts clips that follow each other, so actions that overlap take several."""
+    passes: list[list[_Wanted]] = []
+    for clip in sorted(wanted):
+        free = [clips for clips in passes if clips[-1].end <= clip.start]
+        if free:
+            free[0].append(clip)
+        else:
+            passes.append([clip])
+    return passes
+
+
+def _warn_of_picture_subtitles(decoder: Decoder) -> None:
+    count = len(decoder.video.tracks("subtitle")) - len(text_tracks(decoder.video))
+    if count:
+        log.warning("%s: its clips lack %s of pictures, not text", decoder.path, counted(count, "subtitle track"))
+
+
+class _Cutter:
+    """One pass over a video, for clips that do not overlap. A clip stays open until its sound has caught up."""
+
+    def __init__(self, decoder: Decoder, wanted: list[_Wanted], finished: Finished) -> None:
+        self._decoder, self._wanted, self._finished = decoder, deque(wanted), finished
+        self._open: deque[_OpenClip] = deque()
+        self._pictures: Playable | None = None
+        self._pictures_end: float | None = None
+        """Where the newest clip is to end, while it takes pictures."""
+        self._waiting: list[_Block] = []
+        """Sound waits until the pictures of its moment have shown which clip it belongs to."""
+        self._heard_until = dict.fromkeys(decoder.sound_tracks, -math.inf)
+        for track in decoder.sound_tracks:
+            decoder.hear(track, partial(self._hear, track), layout_for(track), SAMPLE_RATE)
+        self._subtitles = {track: decoder.collect_subtitles(track) for track in text_tracks(decoder.video)}
+
+    def cut(self, report: Report) -> None:
+        decoder = self._decoder
         try:
-            for frame in decoder.with_sound(sound):
-                if isinstance(frame, av.AudioFrame):
-                    with suppress(av.FFmpegError):  # damaged sound becomes silence
-                        if heard != (heard := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                            resampler = av.AudioResampler("fltp", layout, _SAMPLE_RATE)
-                        for part in resampler.resample(frame) if resampler and frame.pts is not None else []:
-                            sounds.append((part.to_ndarray(), part.time or 0.0))
-                    continue
+            for frame in decoder:
                 time = decoder.times[-1]
-                if end is not None and time > end - _ROUNDING:
-                    clips[-1].end_pictures(time)
-                    end = None
-                if wanted and end is None and time > wanted[0][0][0] - _ROUNDING:
-                    (_, end), path = wanted.popleft()
-                    clips.append(_Clip(path, decoder, frame, time, layout, finished))
-                if end is not None:
-                    clips[-1].add_frame(frame, time, decoder.last_duration)
-                pass_sound(time)
-                while clips and clips[0].end < time - (_WAIT_SECONDS if sound else 0):
-                    clips.popleft().close()
+                self._take_picture(frame, time)
+                self._pass_sound(time)
+                self._close_until(max(self._all_heard_until(time), time - LAG_SECONDS))
                 report(decoder.done)
-            if wanted:
-                raise MismatchError(f"{video}: ends before {wanted[0][0][0]:g} s, where a scene starts")
-            if end is not None:
-                clips[-1].end_pictures(decoder.clock[-1])
-            pass_sound(np.inf)
-            while clips:
-                clips.popleft().close()
+                if not self._wanted and not self._open:
+                    return
+            if self._wanted:
+                raise MismatchError(f"{decoder.path}: ends before {self._wanted[0].start:g} s, where a clip starts")
+            self._end_pictures(decoder.clock[-1])
+            self._pass_sound(math.inf)
+            self._close_until(math.inf)
         except BaseException as error:
-            for clip in clips:
-                clip.abandon(error)
+            for clip in self._open:
+                with suppress(InputError):  # closing a file on a full disk fails again
+                    clip.files.__exit__(type(error), error, None)
             raise
+
+    def _take_picture(self, frame: av.VideoFrame, time: float) -> None:
+        if self._pictures_end is not None and time > self._pictures_end - ROUNDING:
+            self._end_pictures(time)
+        if self._pictures_end is None and self._wanted and time > self._wanted[0].start - ROUNDING:
+            self._begin(self._wanted.popleft(), frame, time)
+        if self._pictures_end is not None:
+            clip = self._open[-1]
+            with writing(clip.path):
+                clip.writer.add_frame(frame, time, self._decoder.last_duration)
+
+    def _begin(self, wanted: _Wanted, first: av.VideoFrame, time: float) -> None:
+        self._pictures = self._pictures or Playable(first, self._decoder)
+        with ExitStack() as files, writing(wanted.path):
+            container = open_mp4(files.enter_context(self._placed(wanted.path)))
+            files.enter_context(container)
+            sound_tracks, subtitle_tracks = self._decoder.sound_tracks, list(self._subtitles)
+            writer = ClipWriter(container, self._pictures, _X264_OPTIONS, time, sound_tracks, subtitle_tracks)
+            self._open.append(_OpenClip(wanted.path, writer, files.pop_all()))
+        self._pictures_end = wanted.end
+
+    @contextmanager
+    def _placed(self, path: Path) -> Iterator[Path]:
+        with atomic(path) as temporary:
+            with writing(path):
+                yield temporary
+            self._finished(path, temporary)
+
+    def _end_pictures(self, time: float) -> None:
+        if self._pictures_end is not None:
+            clip = self._open[-1]
+            with writing(clip.path):
+                clip.writer.end_pictures(time)
+        self._pictures_end = None
+
+    def _hear(self, track: av.AudioStream, samples: np.ndarray, start: float) -> None:
+        self._waiting.append(_Block(track, samples, start, start + samples.shape[1] / SAMPLE_RATE))
+
+    def _pass_sound(self, until: float) -> None:
+        ready = [block for block in self._waiting if block.end <= until]
+        self._waiting = [block for block in self._waiting if block.end > until]
+        for block in ready:
+            for clip in self._open:
+                with writing(clip.path):
+                    clip.writer.add_sound(block.track, block.samples, block.start)
+            self._heard_until[block.track] = block.end
+
+    def _all_heard_until(self, time: float) -> float:
+        """How far the clips have everything, when the pictures have reached `time`."""
+        subtitles_until = time - LAG_SECONDS if self._subtitles else time
+        return min([subtitles_until, *self._heard_until.values()])
+
+    def _close_until(self, time: float) -> None:
+        while self._open and self._open[0].writer.end <= time:
+            clip = self._open[0]
+            with writing(clip.path):
+                clip.writer.finish(self._subtitles)
+            self._open.popleft().files.close()

@@ -1,26 +1,17 @@
 """One picture from a given moment of a video, without decoding all that comes before."""
 
+from fractions import Fraction
 from pathlib import Path
 
-import av
 import numpy as np
 
-from scenessl.core.errors import InputError
 from scenessl.video.decode import Decoder
-from scenessl.video.pictures import Pictures
+from scenessl.video.pictures import Pictures, progressive
 
 
-def still(path: Path, seconds: float, lines: int) -> np.ndarray:
-    # In broadcast files a seek lands late, so it is tried from further and further back.
-    for margin in (0, 2, 20):
-        with Decoder(path) as decoder:
-            time = decoder.start + seconds
-            decoder.container.seek(int(max(time - margin, 0) * av.time_base))
-            shown = None
-            for frame in decoder.container.decode(decoder.stream):
-                if frame.time is None or frame.time > time:
-                    break
-                shown = frame
-            if shown:
-                return Pictures(shown, decoder.pixel_aspect).rgb(shown, lines)
-    raise InputError(f"{path}: no picture could be found at {seconds:.1f} s")
+def still(path: Path, seconds: float, lines: int | None, frame_rate: float | Fraction | None = None) -> np.ndarray:
+    """What a player shows at that moment, in RGB and `lines` high, or else at the video's own size."""
+    with Decoder(path, exact=True, frame_rate=frame_rate, start=max(seconds, 0)) as decoder:
+        frame = next(iter(decoder))
+        pictures = Pictures(frame, decoder.pixel_aspect, path)
+        return pictures.rgb(progressive(frame), lines or pictures.display_size[1])

@@ -1,0 +1,55 @@
+"""Subtitle files. Nothing here needs a video decoder."""
+
+import html
+from pathlib import Path
+
+import pysubs2
+
+from scenessl.core.errors import reading
+from scenessl.core.signals import Subtitle
+from scenessl.runtime.files import VIDEO_SUFFIXES
+from scenessl.runtime.tables import read_text
+
+_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
+
+
+def subtitles_beside(video: Path) -> Path | None:
+    """`movie.srt`, or else one such as `movie.en.vtt`, in any letter case."""
+    name = (video.name if video.is_dir() else video.stem).casefold()
+    neighbours = sorted(video.absolute().parent.iterdir())
+    other_stems = {path.stem.casefold() for path in neighbours if path.suffix.lower() in VIDEO_SUFFIXES.split()}
+    other_stems.discard(name)
+    ranked = []
+    for path in neighbours:
+        stem = path.stem.casefold()
+        if path.suffix.lower() not in _SUFFIXES or not f"{stem}.".startswith(f"{name}.") or not path.is_file():
+            continue
+        # movie.part2.en.srt belongs to movie.part2.mp4, if there is one.
+        if any(len(other) > len(name) and f"{stem}.".startswith(f"{other}.") for other in other_stems):
+            continue
+        tags = stem[len(name) :].split(".")
+        # A forced file translates a few signs and lines only.
+        ranked.append(("forced" in tags, len(tags), _SUFFIXES.index(path.suffix.lower()), path))
+    return min(ranked)[-1] if ranked else None
+
+
+def read_subtitles(path: Path) -> list[Subtitle]:
+    """From SubRip, WebVTT, SubStation Alpha or another text format, in order and without markup."""
+    text = read_text(path)
+    # pysubs2 lets its parsers' own errors through.
+    with reading(path, "subtitles", pysubs2.Pysubs2Error, ValueError, LookupError, SyntaxError):
+        file = pysubs2.SSAFile.from_string(text)
+    subtitles = []
+    for event in sorted(file.events):
+        words = plain_text(event.text)
+        if file.format in ("vtt", "srt"):
+            words = html.unescape(words)
+        if words and event.is_text and event.end > event.start:
+            subtitles.append(Subtitle(event.start / 1000, event.end / 1000, words))
+    return subtitles
+
+
+def plain_text(marked_up: str) -> str:
+    """The words in SubStation Alpha's markup, which pysubs2 and FFmpeg both turn every other format into."""
+    lines = pysubs2.SSAEvent(text=marked_up).plaintext.splitlines()
+    return "\n".join(line.strip() for line in lines if line.strip())
