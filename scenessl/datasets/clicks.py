@@ -7,6 +7,8 @@ from scenessl.core.errors import require
 from scenessl.datasets.records import class_key, read_records, video_key
 from scenessl.runtime.files import PathLike, existing
 
+_BACKGROUND = ("background", "backgroundbackground")
+
 
 @dataclass(frozen=True)
 class Click:
@@ -19,15 +21,23 @@ class Click:
 
 def read_clicks(path: PathLike) -> dict[str, list[Click]]:
     """By `video_key`."""
-    records = read_records(existing(path))
-    columns = records.columns or {"video": 0, "start": 1} | ({"label": 2} if max(map(len, records.rows)) > 2 else {})
-    require("point" in columns or "start" in columns, f"{path}: has no column named Start, time or point")
-    names = records.texts(columns["video"])
-    moments = records.values(columns.get("point", columns.get("start", 0)))
-    require(all(0 <= moment < math.inf for moment in moments), f"{path}: has a click before the start of a video")
-    labels = records.texts(columns["label"], not records.columns) if "label" in columns else ["background"] * len(names)
+    table = read_records(existing(path))
+    columns = table.columns
+    if not columns:
+        columns = {"video": 0, "start": 1}
+        if any(len(cells) > 2 for cells in table.rows):
+            columns["label"] = 2
+        table.refuse([len(cells) > 3 and not table.spaced for cells in table.rows], "expected video, seconds and class")
+    in_frames = "point" in columns
+    require(in_frames or "start" in columns, f"{path}: has no column named Start, time or point")
+    names = table.texts(columns["video"])
+    moments = table.numbers(columns["point" if in_frames else "start"])
+    table.refuse([not 0 <= moment < math.inf for moment in moments], "the click is outside the video")
+    labels = ["background"] * len(names)
+    if "label" in columns:
+        labels = table.texts(columns["label"], to_the_end=not table.columns)
     clicks: dict[str, list[Click]] = {}
     for name, moment, label in zip(names, moments, labels):
-        background = class_key(label) in ("background", "backgroundbackground")
-        clicks.setdefault(video_key(name), []).append(Click(moment, "point" in columns, None if background else label))
+        click = Click(moment, in_frames, None if class_key(label) in _BACKGROUND else label)
+        clicks.setdefault(video_key(name), []).append(click)
     return clicks

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from scenessl.core.errors import InputError, reading, require
 from scenessl.core.spans import Spans
 from scenessl.core.timeline import MAX_TIME
 from scenessl.datasets.records import class_key, read_records, video_key
-from scenessl.runtime.files import PathLike, existing, read_json, visible
+from scenessl.runtime.files import PathLike, existing, visible
 from scenessl.runtime.progress import log
-from scenessl.runtime.tables import number, read_lines
+from scenessl.runtime.shapes import Number, load_json, shaped
+from scenessl.runtime.tables import Table, number, read_lines
 from scenessl.store.results import is_result, read_actions
 
 _SPLITS = {"training": "train", "validation": "val", "testing": "test"}
@@ -29,8 +30,21 @@ def split_name(name: str) -> str:
     return _SPLITS.get(name.lower(), name.lower())
 
 
+class _Action(TypedDict):
+    label: str | int
+    segment: tuple[Number, Number]
+    score: NotRequired[Number]
+
+
+class _Entry(TypedDict):
+    annotations: list[_Action]
+    subset: NotRequired[str | None]
+    duration: NotRequired[Number | None]
+    duration_second: NotRequired[Number | None]
+
+
 @dataclass
-class Video:
+class LabelledVideo:
     name: str
     split: str | None = None
     duration: float | None = None
@@ -41,24 +55,27 @@ class Video:
     ambiguous: list[tuple[float, float]] = field(default_factory=list)
 
     def spans(self) -> Spans:
-        timed, scored = (len(own) == len(self.labels) for own in (self.seconds, self.scores))
-        seconds = np.array(self.seconds, float).reshape(-1, 2) if timed else None
-        return Spans(self.labels, seconds, None, np.array(self.scores, float) if scored else None)
+        seconds = np.array(self.seconds, float).reshape(-1, 2) if len(self.seconds) == len(self.labels) else None
+        scores = np.array(self.scores, float) if len(self.scores) == len(self.labels) else None
+        return Spans(self.labels, seconds, None, scores)
+
+
+Video = LabelledVideo
 
 
 class Detections:
     """The videos of one file, or of a folder of files."""
 
     def __init__(self, paths: Iterable[PathLike]) -> None:
-        self.videos: dict[str, Video] = {}
+        self.videos: dict[str, LabelledVideo] = {}
         self.numbers: dict[str, str] = {}
         """The class that each number stands for, where a list of classes says."""
         self._spellings: dict[str, str] = {}
         self._files: dict[str, Path] = {}
         roots = list(map(existing, paths))
         self.path = roots[0]
-        for path in (path for root in roots for path in _files(root)):
-            with reading(path, "actions"):
+        for root in roots:
+            for path in _files(root):
                 self._read(path)
         require(self.videos, f"{self.path}: names no videos")
 
@@ -66,12 +83,12 @@ class Detections:
     def classes(self) -> list[str]:
         return sorted(self._spellings.values())
 
-    def find(self, name: str) -> Video | None:
+    def find(self, name: str) -> LabelledVideo | None:
         return self.videos.get(video_key(name))
 
-    def for_training(self, names: list[str], split: str | None) -> dict[str, Video]:
+    def for_training(self, names: list[str], split: str | None) -> dict[str, LabelledVideo]:
         """The labels of those of the named videos that are in `split`. By default that is never the test split."""
-        known = {name: video for name in names if (video := self.find(name))}
+        known = {name: self.videos[video_key(name)] for name in names if self.find(name)}
         require(known, f"{self.path}: has labels for none of the inputs, such as {names[0]}")
         if len(known) < len(names):
             log.warning("%d of the %d inputs have no labels and are left out", len(names) - len(known), len(names))
@@ -81,102 +98,139 @@ class Detections:
         require(chosen, f"{self.path}: none of the inputs is in the split '{min(filter(None, wanted))}'")
         return chosen
 
-    def _video(self, name: str, split: str | None = None) -> Video:
+    def _video(self, name: str, split: str | None = None) -> LabelledVideo:
         key = video_key(name)
         # The THUMOS14 dialects call its two subsets by five names, and one of them calls the test set "validation".
-        split = thumos[1] if (thumos := _THUMOS_VIDEO.fullmatch(key)) else split
-        return self.videos.setdefault(key, Video(name, split_name(split) if split else None))
+        thumos = _THUMOS_VIDEO.fullmatch(key)
+        if thumos:
+            split = thumos[1]
+        return self.videos.setdefault(key, LabelledVideo(name, split_name(split) if split else None))
 
     def _class(self, label: object) -> str:
         return self._spellings.setdefault(class_key(label), str(label))
 
     def _read(self, path: Path) -> None:
         if path.name.lower() == _CLASS_LIST:
-            self.numbers |= dict(line.split(None, 1) for _, line in read_lines(path))
-        elif path.suffix.lower() != ".json":
-            self._read_text(path)
-        elif is_result(value := read_json(path)):
-            spans = (actions := read_actions(path)).segments
-            require(spans.seconds is not None, f"{path}: has no times, since its features had none")
-            scores = np.ones(len(spans)) if spans.scores is None else spans.scores
-            items = [{"label": a, "segment": b, "score": c} for a, b, c in zip(spans.labels, spans.seconds, scores)]  # type: ignore[arg-type]
-            self._read_entry(path, path.stem, {"annotations": items, "duration": actions.duration})
+            for line in read_lines(path):
+                code, _, name = " ".join(line.text.split()).partition(" ")
+                require(name, f"{path}, line {line.number}: expected a number and a class")
+                self.numbers[code] = name
+        elif path.suffix.lower() == ".json":
+            self._read_json(path)
         else:
-            require(isinstance(value, dict), f"{path}: expected the videos by name, as in ActivityNet's files")
-            for name, entry in value.get("database", value.get("results", value)).items():
-                self._read_entry(path, name, {"annotations": entry} if isinstance(entry, list) else entry)
+            self._read_table(path)
+
+    def _read_json(self, path: Path) -> None:
+        value = load_json(path, "actions")
+        if is_result(value):
+            self._read_entry(path, path.stem, _entry_of_result(path))
+            return
+        videos = value.get("database", value.get("results", value)) if isinstance(value, dict) else None
+        require(isinstance(videos, dict), f"{path}: expected the videos by name, as in ActivityNet's files")
+        for name, entry in videos.items():  # type: ignore[union-attr]
+            with reading(path, f"the actions of {name!r}"):
+                entry = shaped({"annotations": entry} if isinstance(entry, list) else entry, _Entry, strict=False)
+            self._read_entry(path, name, entry)
 
     def _read_entry(self, path: Path, name: str, entry: Any) -> None:
-        require(isinstance(entry, dict) and "annotations" in entry, f"{path}: '{name}' is not a video with annotations")
         other = self._files.setdefault(video_key(name), path)
         require(other == path, f"{other} and {path} both describe {name}; name one of them")
         video = self._video(name, entry.get("subset"))
-        video.duration = float(entry.get("duration") or entry.get("duration_second") or 0) or None
-        require(0 < (video.duration or 1) < np.inf, f"{path}: {name} has the duration {video.duration}")
-        for item in entry["annotations"]:
-            start, end = map(float, item["segment"])
+        video.duration = entry.get("duration") or entry.get("duration_second") or None
+        require(video.duration is None or video.duration > 0, f"{path}: {name} has the duration {video.duration}")
+        for action in entry["annotations"]:
+            start, end = action["segment"]
             require(-MAX_TIME < start <= end < MAX_TIME, f"{path}: {name} has a segment from {start:g} to {end:g}")
-            if class_key(item["label"]) == "ambiguous":
-                video.ambiguous.append((start, end))
-                continue
-            video.labels.append(self._class(item["label"]))
-            video.seconds.append((start, end))
-            if "score" in item:
-                video.scores.append(score := float(item["score"]))
-                require(np.isfinite(score), f"{path}: {name} has the score {score}")
+            self._add(video, action["label"], (start, end), action.get("score"))
 
-    def _read_text(self, path: Path) -> None:
-        named = _THUMOS_FILE.fullmatch(path.stem)
-        if named and not path.stat().st_size:
+    def _add(self, video: LabelledVideo, label: object, times: tuple[float, float] | None, score: float | None) -> None:
+        if class_key(label) == "ambiguous":
+            if times:
+                video.ambiguous.append(times)
             return
-        records = read_records(path)
-        columns = records.columns or _columns(records.rows, records.spaced)
+        video.labels.append(self._class(label))
+        if times:
+            video.seconds.append(times)
+        if score is not None:
+            video.scores.append(score)
+
+    def _read_table(self, path: Path) -> None:
+        class_file = _THUMOS_FILE.fullmatch(path.stem)
+        if class_file and not path.stat().st_size:
+            return
+        table = read_records(path)
+        columns = table.columns or _columns(table)
         require(("start" in columns) == ("end" in columns), f"{path}: expected the columns t-start and t-end")
-        names = records.texts(columns["video"])
+        names = table.texts(columns["video"])
+        absent: list[Any] = [None] * len(names)
         if "label" in columns:
-            labels = records.texts(columns["label"], last=columns["label"] == max(columns.values()))
-        elif named:
-            labels = [named[1]] * len(names)
+            labels = table.texts(columns["label"], to_the_end=columns["label"] == max(columns.values()))
+        elif class_file:
+            labels = [class_file[1]] * len(names)
         else:
             raise InputError(f"{path}: has no column of labels, and is not named as CLASS_test.txt is")
-        ranges = records.ranges(columns["start"], columns["end"]) if "start" in columns else []
-        scores = records.values(columns["score"]) if "score" in columns else []
-        require(
-            (np.abs(ranges) < MAX_TIME).all() and np.isfinite(scores).all(), f"{path}: holds a number that is too large"
-        )
-        splits = records.texts(columns["split"]) if "split" in columns else [None] * len(names)
-        for row, (name, label, split) in enumerate(zip(names, labels, splits)):
-            video = self._video(name, split)
-            if class_key(label) == "ambiguous":
-                video.ambiguous += ranges[row : row + 1]
-            else:
-                video.labels.append(self._class(label))
-                video.seconds += ranges[row : row + 1]
-                video.scores += scores[row : row + 1]
+        ranges = _ranges(table, columns["start"], columns["end"]) if "start" in columns else absent
+        splits = table.texts(columns["split"]) if "split" in columns else absent
+        scores = table.numbers(columns["score"]) if "score" in columns else absent
+        table.refuse([score is not None and not np.isfinite(score) for score in scores], "the score is too large")
+        for name, split, label, times, score in zip(names, splits, labels, ranges, scores):
+            self._add(self._video(name, split), label, times, score)
 
     def names_for(self, labels: Collection[str]) -> dict[str, str]:
         """Which of our classes each of another file's labels stands for, by its name or by its number."""
-        found = {label: self._spellings[key] for label in labels if (key := class_key(label)) in self._spellings}
-        thumos = len(self.classes) == len(_UCF_NUMBERS) and all(map(_THUMOS_VIDEO.fullmatch, self.videos))
-        for numbers in (self.numbers, dict(zip(map(str, _UCF_NUMBERS), self.classes)) if thumos else {}):
-            if not found and set(labels) <= set(numbers):
+        by_name = {label: self._spellings[class_key(label)] for label in labels if class_key(label) in self._spellings}
+        if by_name:
+            return by_name
+        numberings = [self.numbers]
+        if len(self.classes) == len(_UCF_NUMBERS) and all(map(_THUMOS_VIDEO.fullmatch, self.videos)):
+            numberings.append(dict(zip(map(str, _UCF_NUMBERS), self.classes)))
+        for numbers in numberings:
+            if set(labels) <= set(numbers):
                 return {label: self._spellings.get(class_key(numbers[label]), numbers[label]) for label in labels}
-        return found
+        return {}
+
+
+def _entry_of_result(path: Path) -> dict[str, Any]:
+    actions = read_actions(path)
+    require(actions.segments.seconds is not None, f"{path}: has no times, since its features had none")
+    annotations = [
+        {"label": row["label"], "segment": (row["start"], row["end"]), "score": row.get("score", 1.0)}
+        for row in actions.segments.rows()
+    ]
+    return {"annotations": annotations, "duration": actions.duration}
+
+
+def _ranges(table: Table, start_column: int, end_column: int) -> list[tuple[float, float]]:
+    ranges = list(zip(table.numbers(start_column), table.numbers(end_column)))
+    for row, (start, end) in enumerate(ranges):
+        if end < start:
+            raise table.error(row, f"ends at {end:g}, before its start at {start:g}")
+        if start <= -MAX_TIME or end >= MAX_TIME:
+            raise table.error(row, "holds a number that is too large")
+    return ranges
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
     return 2 * sum(number(cell) is not None for cell in cells) >= len(cells)
 
 
-def _columns(rows: list[list[str]], spaced: bool) -> dict[str, int]:
+def _columns(table: Table) -> dict[str, int]:
     """Without a header: the video, its start and end, and then a label and a score in either order."""
-    columns, width = {"video": 0, "start": 1, "end": 2}, min(map(len, rows))
-    if width < 4:
-        return columns | ({"label": 3} if max(map(len, rows)) > 3 else {})
-    fourth, fifth = (width > 4 and _mostly_numbers([cells[place] for cells in rows]) for place in (3, 4))
-    if fifth and (not fourth or spaced or all(cells[3].isdigit() for cells in rows)):
+    columns = {"video": 0, "start": 1, "end": 2}
+    widths = [len(cells) for cells in table.rows]
+    if not table.spaced:  # such as decimal commas between commas
+        table.refuse([width > 5 or width != widths[0] for width in widths], "has too many or too few cells")
+    if max(widths) < 4:
+        return columns
+    if min(widths) < 5:
+        return columns | {"label": 3}
+    fourth, fifth = table.cells(3), table.cells(4)
+    may_be_labels = not _mostly_numbers(fourth) or table.spaced or all(cell.isdigit() for cell in fourth)
+    if may_be_labels and _mostly_numbers(fifth):
         return columns | {"label": 3, "score": 4}
-    return columns | ({"score": 3, "label": 4} if fourth else {"label": 3})
+    if _mostly_numbers(fourth):
+        return columns | {"score": 3, "label": 4}
+    return columns | {"label": 3}
 
 
 def _files(root: Path) -> list[Path]:
@@ -184,9 +238,11 @@ def _files(root: Path) -> list[Path]:
     if not root.is_dir():
         return [root]
     files = visible(root) + visible(root, "*/*") + visible(root, "*/*/*")
-    if thumos := [path for path in files if path.suffix == ".txt" and _THUMOS_FILE.fullmatch(path.stem)]:
+    thumos = [path for path in files if path.suffix == ".txt" and _THUMOS_FILE.fullmatch(path.stem)]
+    if thumos:
         return thumos + [path for path in files if path.name.lower() == _CLASS_LIST]
     for suffixes in ((".json",), (".csv", ".tsv"), (".txt",)):
-        if chosen := [path for path in files if path.suffix.lower() in suffixes]:
+        chosen = [path for path in files if path.suffix.lower() in suffixes]
+        if chosen:
             return chosen
     raise InputError(f"{root}: holds no labels or results of actions")

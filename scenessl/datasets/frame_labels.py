@@ -10,17 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from scenessl.core.errors import InputError, reading, require
+from scenessl.core.errors import InputError, require
 from scenessl.core.spans import runs
 from scenessl.datasets.records import class_key, video_key
 from scenessl.runtime.arrays import LONE, read_arrays
 from scenessl.runtime.files import PathLike, existing, visible
-from scenessl.runtime.tables import has_content, header_words, number, read_lines, read_text, split_cells
+from scenessl.runtime.tables import Line, Table, has_content, number, parse_table, read_lines, read_table, read_text
 from scenessl.store.results import read_actions
 
 MAX_FRAMES = 20_000_000
 _SUFFIXES = ("", ".txt", ".csv", ".tsv", ".labels", ".npy", ".npz")
-_HEADERS = (["label"], ["labels"], ["action"], ["class"])
+_LABEL_NAMES = {"label": ("label", "labels", "action", "class")}
+_RANGE_NAMES = _LABEL_NAMES | {
+    "first": ("start frame", "first frame", "start"),
+    "last": ("end frame", "last frame", "end"),
+}
+_RANGE = re.compile(r"(\d{1,15})[-\t](\d{1,15})\t([^\t]+)(.*)")
+_ACTIVITY = re.compile(r"P\d+_\w+_P\d+_([a-z]+)|S\d_([A-Za-z]+)_C\d")  # in Breakfast's names, and in GTEA's
 
 
 def _spread(path: Path, ranges: list[tuple[int, int]], labels: list[str], end: int = 0) -> np.ndarray:
@@ -34,40 +40,83 @@ def _spread(path: Path, ranges: list[tuple[int, int]], labels: list[str], end: i
     return frames
 
 
-def _read_text(path: Path) -> np.ndarray:
-    # Thousands of lines in a row are the same, and each such run is parsed once.
-    lines, repeats, reached = [], [], 1
-    for line, run in groupby(read_text(path).splitlines()):
-        reached += (count := len(list(run)))
-        if has_content(line):
-            lines.append((reached - count, line.strip(" ")))
-            repeats.append(count)
+def _runs_of_lines(path: Path) -> tuple[list[Line], dict[int, int]]:
+    """Thousands of lines in a row are the same, so only two of each run are parsed, and the second stands for the rest.
+
+    Also gives, by a line's number, how many it stands for.
+    """
+    lines, repeats = [], {}
+    first = 1
+    for text, run in groupby(read_text(path).splitlines()):
+        count = len(list(run))
+        if has_content(text):
+            lines.append(Line(first, text.strip(" ")))
+            repeats[first] = 1
+            if count > 1:
+                lines.append(Line(first + 1, text.strip(" ")))
+                repeats[first + 1] = count - 1
+        first += count
     require(lines, f"{path}: is empty")
-    if lines[0][1].startswith("###"):  # MS-TCN's predictions
-        return np.array(
-            " ".join(f"{line} " * count for (_, line), count in zip(lines[1:], repeats[1:])).split(), object
-        )
-    rows, separator = split_cells(path, lines)
-    rows = [[cell for cell in cells if cell] for cells in rows]
-    ranged = [re.fullmatch(r"(\d+)[-\t](\d+)\t([^\t]+)(.*)", "\t".join(cells)) for cells in rows]
-    if ranged[-1]:  # counted from 1 unless they begin at 0, and inclusive unless each ends where the next starts
-        first = next(place for place, found in enumerate(ranged) if found)
-        for (place, _), found in zip(lines[first:], ranged[first:]):
-            require(found, f"{path}, line {place}: expected a first frame, a last frame and a label")
-        segments = [found for found in ranged if found]
-        labels = [found[3] + found[4] * (separator is None) for found in segments]
-        ranges = [(int(found[1]), int(found[2])) for found in segments]
-        base, half_open = ranges[0][0] > 0, len(ranges) > 1 and all(a[1] == b[0] for a, b in pairwise(ranges))
-        return _spread(path, [(first - base, last - base + (not half_open)) for first, last in ranges], labels)
-    if repeats == [1]:
-        return np.array(rows[0], object)
-    header = next((place for place, cells in enumerate(rows[:3]) if header_words(cells[-1:]) in _HEADERS), None)
-    if header is not None and rows.count(rows[header]) == repeats[header] == 1:
-        rows = rows[header + 1 :]
-    elif sum(repeats) > 2 and repeats[0] == 1 and len(rows[0]) > 1 and max(map(len, rows[1:])) == 1:  # a title
-        rows = rows[1:]
-    numbered = len(rows) > 1 and all(len(cells) > 1 and cells[0].isdigit() for cells in rows)
-    return np.array([" ".join(cells[numbered:]) for cells in rows], object).repeat(repeats[len(repeats) - len(rows) :])
+    return lines, repeats
+
+
+def _as_range(cells: list[str], columns: dict[str, int]) -> re.Match[str] | None:
+    if len(columns) == len(_RANGE_NAMES) and max(columns.values()) < len(cells) == len(columns):
+        cells = [cells[columns[name]] for name in ("first", "last", "label")]
+    return _RANGE.fullmatch("\t".join(cell for cell in cells if cell))
+
+
+def _from_ranges(table: Table) -> np.ndarray:
+    """Counted from 1 unless they begin at 0, and inclusive unless each ends where the next starts."""
+    ranges, labels = [], []
+    for row, cells in enumerate(table.rows):
+        found = _as_range(cells, table.columns)
+        if not found:
+            raise table.error(row, "expected a first frame, a last frame and a label")
+        ranges.append((int(found[1]), int(found[2])))
+        labels.append(found[3] + found[4] if table.spaced else found[3])
+    ordered = sorted(ranges)
+    base = 1 if ordered[0][0] > 0 else 0
+    half_open = len(ranges) > 1 and all(earlier[1] == later[0] for earlier, later in pairwise(ordered))
+    past_last = 0 if half_open else 1
+    return _spread(table.path, [(first - base, last - base + past_last) for first, last in ranges], labels)
+
+
+def _read_text(path: Path) -> np.ndarray:
+    lines, repeats = _runs_of_lines(path)
+    if lines[0].text.startswith("###"):  # MS-TCN's predictions
+        return np.array([word for line in lines[1:] for word in line.text.split() * repeats[line.number]], object)
+    table = parse_table(path, lines, _RANGE_NAMES, only_text=True)
+    if _as_range(table.rows[-1], table.columns):
+        return _from_ranges(parse_table(path, lines, _RANGE_NAMES))
+    if len(lines) == 1:
+        return np.array(table.rows[0], object)
+    if "label" in table.columns:
+        labels = table.texts(table.columns["label"], to_the_end=True)
+    else:
+        numbered = len(table.rows) > 1 and all(len(cells) > 1 and cells[0].isdigit() for cells in table.rows)
+        labels = [" ".join(cells[1:] if numbered else cells) for cells in table.rows]
+    return np.array(labels, object).repeat([repeats[line.number] for line in table.lines])
+
+
+def _from_result(path: Path) -> np.ndarray:
+    actions = read_actions(path)
+    spans = actions.segments
+    if spans.scores is not None:
+        spans = spans.take(np.argsort(spans.scores))  # the surest is laid last
+    if spans.frames is None:
+        raise InputError(f"{path}: has no frame numbers")
+    return _spread(path, spans.frames.tolist(), list(map(str, spans.labels)), actions.frames or 0)
+
+
+def _from_array(path: Path) -> np.ndarray:
+    name = "labels" if path.suffix.lower() == ".npz" else LONE
+    arrays = read_arrays(path, [name])
+    require(arrays, f"{path}: has no array named 'labels'")
+    labels = np.atleast_1d(arrays[name].squeeze())
+    require(labels.ndim == 1, f"{path}: expected one label for each frame, not the shape {labels.shape}")
+    require(labels.dtype.kind in "fiubUS", f"{path}: labels cannot be of the type {labels.dtype}")
+    return labels
 
 
 def _whole(label: object) -> object:
@@ -83,30 +132,17 @@ def relabelled(labels: np.ndarray, new: Callable[[Any], object], dtype: type) ->
 
 def read_frame_labels(path: Path) -> np.ndarray:
     """By `class_key`, so that two spellings of a label are one."""
-    with reading(path, "a label for each frame"):
-        if path.suffix.lower() == ".json":
-            spans = (actions := read_actions(path)).segments
-            spans = spans if spans.scores is None else spans.take(np.argsort(spans.scores))  # the surest is laid last
-            require(spans.frames is not None, f"{path}: has no frame numbers")
-            labels = _spread(path, spans.frames.tolist(), list(map(str, spans.labels)), actions.frames or 0)  # type: ignore[union-attr]
-        elif path.suffix.lower() in (".npy", ".npz"):
-            array = read_arrays(path, ["labels"] if path.suffix.lower() == ".npz" else [LONE])
-            require(array, f"{path}: has no array named 'labels'")
-            labels = np.atleast_1d(array.popitem()[1].squeeze())
-            require(labels.ndim == 1, f"{path}: expected one label for each frame, not the shape {labels.shape}")
-        else:
-            labels = _read_text(path)
-        require(len(labels), f"{path}: has no labels")
-        return relabelled(labels, lambda label: class_key(_whole(label)), object)
+    readers = {".json": _from_result, ".npy": _from_array, ".npz": _from_array}
+    labels = readers.get(path.suffix.lower(), _read_text)(path)
+    require(len(labels), f"{path}: has no labels")
+    return relabelled(labels, lambda label: class_key(_whole(label)), object)
 
 
 def read_mapping(path: PathLike) -> dict[str, str]:
     """From lines of `NUMBER NAME`: the number of each name. Several names may share one."""
-    rows, _ = split_cells(existing(path), read_lines(Path(path)))
-    rows = [[cell for cell in cells if cell] for cells in rows]
-    pairs = [cells for cells in rows if len(cells) > 1 and cells[0].removeprefix("-").isdecimal()]
-    require(pairs and pairs == rows[-len(pairs) :], f"{path}: expected a number and a name on each line")
-    return {class_key(" ".join(cells[1:])): cells[0] for cells in pairs}
+    table = read_table(existing(path), {})
+    names = table.texts(1, to_the_end=True)
+    return {class_key(name): str(code) for code, name in zip(table.whole_numbers(0).tolist(), names)}
 
 
 def label_files(root: Path, results: bool = False) -> list[Path]:
@@ -116,7 +152,8 @@ def label_files(root: Path, results: bool = False) -> list[Path]:
     files = visible(root / "groundTruth" if (root / "groundTruth").is_dir() else root)
     ours = [path for path in files if path.suffix.lower() == ".json"]
     others = [path for path in files if path.suffix.lower() in _SUFFIXES and not path.stem.startswith("mapping")]
-    require(chosen := (ours or others) if results else (others or ours), f"{root}: holds no labels of frames")
+    chosen = (ours or others) if results else (others or ours)
+    require(chosen, f"{root}: holds no labels of frames")
     return chosen
 
 
@@ -138,16 +175,19 @@ class FrameLabels:
         """The videos of a bundle, such as `test.split1`."""
         bundles = {path.stem: path for path in visible(self.path, "**/*.bundle")}
         if name not in bundles:
-            raise InputError(f"{self.path}: has no {name}.bundle" + f", only {', '.join(bundles)}" * bool(bundles))
-        return {video_key(Path(line).stem) for _, line in read_lines(bundles[name]) if not line.startswith("#")}
+            others = f", only {', '.join(bundles)}" if bundles else ""
+            raise InputError(f"{self.path}: has no {name}.bundle{others}")
+        return {video_key(Path(line.text).stem) for line in read_lines(bundles[name]) if not line.text.startswith("#")}
 
     def activities(self) -> dict[Path, str]:
         """Each file's activity: the folder that its features are in, or else the word for it in its name."""
         folders = {video_key(path.stem): path.parent.name for path in visible(self.path, "features/*/*")}
 
         def activity(path: Path) -> str:
-            found = re.fullmatch(r"P\d+_\w+_P\d+_([a-z]+)|S\d_([A-Za-z]+)_C\d", path.stem)  # Breakfast, GTEA
-            return folders.get(video_key(path.stem)) or (found[1] or found[2] if found else "")
+            if video_key(path.stem) in folders:
+                return folders[video_key(path.stem)]
+            found = _ACTIVITY.fullmatch(path.stem)
+            return (found[1] or found[2]) if found else ""
 
         return {path: activity(path) for path in self._files.values()}
 

@@ -1,27 +1,67 @@
 """A collection of scene labels: a data set's root, a folder of label files, or one file."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 
 from scenessl.core.errors import InputError, reading, require
 from scenessl.core.labels import BOUNDARY, Uncertain, settle
-from scenessl.core.timeline import Timeline
-from scenessl.datasets.annotations import COUNT_SHOTS, READERS, Annotation, by_cut, by_overlap, read_annotation
-from scenessl.datasets.layout import LABEL_FOLDERS, by_video, folders, kind_of, read_splits
+from scenessl.core.segments import Segments
+from scenessl.core.timeline import Source, Timeline
+from scenessl.datasets.annotation_files import SUFFIXES, read_annotation
+from scenessl.datasets.annotations import Annotation, CutLabels, ResultScenes, Stretches
+from scenessl.datasets.copies import is_same_file
+from scenessl.datasets.layout import LABEL_FOLDERS, SPLITS, by_video, folders, kind_of, read_splits
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
-from scenessl.runtime.files import PathLike, existing, name_key, read_json, split_of, visible, within_limit
+from scenessl.runtime.files import PathLike, existing, name_key, split_of, visible
 from scenessl.runtime.progress import log
+from scenessl.runtime.shapes import load_json, parse_json
+from scenessl.runtime.tables import read_lines
+from scenessl.store.results import read_result
+
+_SAME_CUT_FRAMES = 2
+
+
+class _ScrlFilm(TypedDict):
+    name: str
+    label: list[tuple[int | str, int | str]]
+
+
+class _BasslShot(TypedDict):
+    video_id: str
+    shot_id: int | str
+    boundary_label: int | str
 
 
 def _is_bundle(path: Path) -> bool:
     """One file for many films: BaSSL's ndjson, or SCRL's JSON."""
     return path.suffix.lower() in (".ndjson", ".jsonl") or path.match("*scene_seg*.json")
+
+
+def _opens_with_splits(path: Path) -> bool:
+    value = load_json(path, "scene labels") if path.suffix.lower() == ".json" else None
+    return isinstance(value, dict) and any(split in value for split in SPLITS)
+
+
+def _label_folders(below: list[Path]) -> list[Path]:
+    """A folder for each annotator, or else the one folder that is most likely to hold labels, if any is."""
+    for pattern in LABEL_FOLDERS:
+        found = [folder for folder in below if folder.match(pattern)]
+        if found:
+            return found if "*" in pattern else found[:1]
+    return []
+
+
+def _preferred(files: list[Path]) -> list[Path]:
+    """A correction comes before the result that it corrects, and a result before its own exports."""
+    files = [file for file in files if kind_of(file) == "corrected"] or files
+    return [file for file in files if file.suffix.lower() == ".json"] or files
 
 
 class SceneLabels:
@@ -34,110 +74,144 @@ class SceneLabels:
         self._annotators: list[dict[str, list[Path]]] = []
         if self.path.is_dir():
             self._search()
-        elif _is_bundle(self.path) or self._opens_with_splits():
+        elif _is_bundle(self.path) or _opens_with_splits(self.path):
             self._read_bundle(self.path)
         else:
             self._annotators = [by_video([self.path])]
 
-    def _opens_with_splits(self) -> bool:
-        with reading(self.path, "scene labels"):
-            return self.path.suffix.lower() == ".json" and not {"train", "val", "test"}.isdisjoint(read_json(self.path))
-
     def _search(self) -> None:
         self.splits = read_splits(self.path)
         below = list(folders(self.path))
-        places = next(filter(None, ([place for place in below if place.match(name)] for name in LABEL_FOLDERS)), [])
-        if not places:
-            for bundle in (file for place in below for file in visible(place) if _is_bundle(file)):
-                if "pretrain" not in bundle.name and bundle.name != "log.jsonl":
-                    self._read_bundle(bundle)
-        if not (places and places[0].match("annotator_*")):
-            places = places[:1] or [self.path]
-        for place in places:
-            files = [file for file in visible(place) if file.suffix.lower() in READERS]
+        places = _label_folders(below)
+        for folder in [] if places else below:
+            for file in visible(folder):
+                if _is_bundle(file) and "pretrain" not in file.name and file.name != "log.jsonl":
+                    self._read_bundle(file)
+        for place in places or [self.path]:
+            files = [file for file in visible(place) if file.suffix.lower() in SUFFIXES]
             self._annotators.append(by_video([file for file in files if kind_of(file) not in ("shot", "cut")]))
 
     def _read_bundle(self, path: Path) -> None:
-        rows: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        splits: dict[str, list[str]] = {}
-        with reading(path, "scene labels"):
-            if path.suffix.lower() == ".json":
-                for split, films in read_json(path).items():
-                    splits[split] = [film["name"] for film in films]
-                    rows |= {film["name"]: [(int(shot), int(label)) for shot, label in film["label"]] for film in films}
-            else:
-                for shot in map(
-                    json.loads, filter(str.strip, within_limit(path).read_text(encoding="utf-8-sig").splitlines())
-                ):
-                    rows[shot["video_id"]].append((int(shot["shot_id"]), int(shot["boundary_label"])))
-                splits = {split: list(rows) for split in ("train", "val", "test") if f".{split}." in path.name}
-            for name, labels in rows.items():
-                columns = np.array(labels, np.int64).reshape(-1, 2).T
-                self._bundled[name_key(name)] = partial(by_cut, f"{path}: {name}", *columns)
-        self.splits |= splits
+        rows: dict[str, list[tuple[int | str, int | str]]] = defaultdict(list)
+        if path.suffix.lower() == ".json":
+            for split, films in load_json(path, "scene labels", dict[str, list[_ScrlFilm]]).items():
+                self.splits[split] = [film["name"] for film in films]
+                rows |= {film["name"]: film["label"] for film in films}
+        else:
+            for line in read_lines(path):
+                with reading(f"{path}, line {line.number}", "a shot's label"):
+                    shot = parse_json(line.text, _BasslShot)
+                rows[shot["video_id"]].append((shot["shot_id"], shot["boundary_label"]))
+            self.splits |= {split: list(rows) for split in SPLITS if f".{split}." in path.name}
+        for name, pairs in rows.items():
+            # Both tools write numbers as text, such as "0042".
+            with reading(path, f"labels of {name}", ValueError, OverflowError):
+                shots, values = np.array(pairs, str).astype(np.int64).reshape(-1, 2).T
+            self._bundled[name_key(name)] = CutLabels(f"{path}: {name}", shots, values)
 
-    def _annotations(self, name: str) -> list[Annotation]:
+    @cached_property
+    def _results(self) -> dict[str | None, list[tuple[Path, Source]]]:
+        """Those of the files that are our results with scenes, by their video's signature."""
+        files = {file for annotator in self._annotators for named in annotator.values() for file in named}
+        results = defaultdict(list)
+        for file in sorted(file for file in files if file.suffix.lower() == ".json"):
+            with suppress(InputError):  # it is reported if a film asks for it by name
+                result = read_result(file)
+                if result.scenes is not None:
+                    results[result.source.signature].append((file, result.source))
+        return results
+
+    def _named(self, name: str) -> list[Annotation]:
         if name_key(name) in self._bundled:
             return [self._bundled[name_key(name)]]
         found: list[Annotation] = []
         for annotator in self._annotators:
-            files = annotator.get(name_key(name), [])
-            # A correction comes before the result that it corrects, and a result before its own exports.
-            files = [file for file in files if kind_of(file) == "corrected"] or files
-            files = [file for file in files if file.suffix.lower() == ".json"] or files
+            files = _preferred(annotator.get(name_key(name), []))
             require(len(files) < 2, f"{self.path}: {' and '.join(file.name for file in files)} both label {name}")
-            found += filter(None, map(read_annotation, files))
+            annotation = read_annotation(files[0]) if files else None
+            if annotation:
+                found.append(annotation)
         return found
+
+    def annotations(self, name: str, source: Source) -> list[Annotation]:
+        """One for each annotator. Where films share a name, a result belongs to the video that it was made from."""
+        named = self._named(name)
+        results = [annotation.result for annotation in named if isinstance(annotation, ResultScenes)]
+        doubtful = len(results) == len(named) and not any(is_same_file(result.source, source) for result in results)
+        if doubtful and source.is_video and len(self._annotators) == 1:
+            files = [file for file, other in self._results.get(source.signature, []) if is_same_file(other, source)]
+            annotation = read_annotation(_preferred(files)[0]) if files else None
+            if annotation:
+                return [annotation]
+        return named
 
     def split_of(self, name: str) -> str:
         return split_of(name, self.splits)
 
-    def select(self, names: Iterable[str], split: str | None = None) -> list[str]:
-        """Those of `names` that have labels and are in `split`. One file labels one video, whatever its name."""
-        names = list(names)
+    def serve_alone(self, names: list[str]) -> None:
+        """One file labels one video, whatever its name."""
         if self.path.is_file() and not self._bundled and len(names) == 1:
             self._annotators = [{name_key(names[0]): [self.path]}]
-        labelled = [name for name in names if self._annotations(name)]
-        require(labelled, f"{self.path}: has no labels for {names[0]}" + " or any other input" * (len(names) > 1))
+
+    def select(self, names: Iterable[str], split: str | None = None) -> list[str]:
+        """Those of `names` that have labels and are in `split`."""
+        names = list(names)
+        self.serve_alone(names)
+        labelled = [name for name in names if self._named(name)]
+        others = " or any other input" if len(names) > 1 else ""
+        require(labelled, f"{self.path}: has no labels for {names[0]}{others}")
         if split is None:
             return labelled
         if split not in self.splits:
             raise InputError(f"{self.path}: has no split '{split}'; its splits are: {', '.join(self.splits) or 'none'}")
         chosen = [name for name in labelled if self.split_of(name) == split]
         keys = set(map(name_key, chosen))
-        if absent := [name for name in self.splits[split] if name_key(name) not in keys and self._annotations(name)]:
-            log.warning(
-                "%d labelled films of the %s split are not among the inputs, such as %s", len(absent), split, absent[0]
-            )
+        absent = [name for name in self.splits[split] if name_key(name) not in keys and self._named(name)]
+        if absent:
+            message = "%d labelled films of the %s split are not among the inputs, such as %s"
+            log.warning(message, len(absent), split, absent[0])
         return chosen
 
-    def published(self, name: str) -> Timeline | None:
+    def published(self, name: str, source: Source) -> Timeline | None:
         """The shots that the data set's own labels refer to."""
         path = self._shots.find(name)
-        return Timeline.from_frames(read_shot_list(path).frames) if path else None
+        if path is None:
+            return None
+        return replace(Timeline.from_frames(read_shot_list(path).placed(source, path).frames), source=source)
 
     def timed(self, name: str, timeline: Timeline) -> Timeline:
         """A timeline that lacks frames, with those of the data set's shot file if that fits it."""
-        published = self.published(name) if timeline.frames is None else None
+        published = self.published(name, timeline.source) if timeline.frames is None else None
         return replace(timeline, frames=published.frames) if published and len(published) == len(timeline) else timeline
 
     def read(self, name: str, timeline: Timeline) -> np.ndarray:
         """`[annotator, cut]` of 0, BOUNDARY and UNKNOWN, for the cuts of `timeline`."""
         timeline = self.timed(name, timeline)
-        published = self.published(name) if timeline.frames is not None else None
-        # Labels that count a data set's own shots are carried over to other shots through their frames.
-        if published is None or np.array_equal(published.frames, timeline.frames):  # type: ignore[arg-type]
-            return np.stack([settle(annotation(timeline), self.uncertain) for annotation in self._annotations(name)])
-        published = replace(published, source=timeline.source)
-        return np.stack([self._carry(annotation, published, timeline) for annotation in self._annotations(name)])
+        return np.stack([self._labels(name, one, timeline) for one in self.annotations(name, timeline.source)])
 
-    def _carry(self, annotation: Annotation, published: Timeline, timeline: Timeline) -> np.ndarray:
-        assert published.frames is not None
-        if getattr(annotation, "func", None) not in COUNT_SHOTS:
-            return annotation(timeline)
-        labels = settle(annotation(published), self.uncertain)
-        if len(published) == len(timeline) and np.abs(published.frames - timeline.frames).max() <= 2:
+    def scenes(self, name: str, timeline: Timeline) -> Segments:
+        """The first annotator's, with their titles."""
+        timeline = self.timed(name, timeline)
+        annotation = self.annotations(name, timeline.source)[0]
+        scenes = Segments.from_boundaries(timeline, self._labels(name, annotation, timeline) == BOUNDARY)
+        return replace(scenes, titles=annotation.titles(timeline))
+
+    def _labels(self, name: str, annotation: Annotation, timeline: Timeline) -> np.ndarray:
+        """Labels that count a data set's own shots are carried over to other shots through their frames."""
+        published = self.published(name, timeline.source) if annotation.counts_shots else None
+        if published is None or published.frames is None or timeline.frames is None:
+            return settle(annotation.labels(timeline), self.uncertain)
+        labels = settle(annotation.labels(published), self.uncertain)
+        shots = published.frames
+        if len(shots) == len(timeline) and np.abs(shots - timeline.frames).max() <= _SAME_CUT_FRAMES:
             return labels
-        ends = np.flatnonzero(np.append(labels == BOUNDARY, True))
-        scenes = np.column_stack([published.frames[np.append(0, ends[:-1] + 1), 0], published.frames[ends, 1]])
-        return by_overlap(self.path, scenes, timeline.frames, "frames")
+        scenes = Segments.from_boundaries(published, labels == BOUNDARY)
+        ranges = np.column_stack([shots[scenes.start, 0], shots[scenes.end - 1, 1]])
+        return Stretches(self.path, ranges, "frames").labels(timeline)
+
+
+def read_scenes(path: PathLike, timeline: Timeline) -> Segments:
+    """One film's scenes from a file of labels in any form, fitted to a timeline's shots, with any titles."""
+    labels = SceneLabels(path)
+    (name,) = labels.select([Path(path).stem])
+    return labels.scenes(name, timeline)

@@ -2,15 +2,18 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from scenessl.core.errors import InputError, reading
-from scenessl.runtime.files import name_key, read_json
+from scenessl.core.errors import InputError
+from scenessl.runtime.files import name_key
+from scenessl.runtime.shapes import load_json
 
 IMDB_ID = re.compile(r"tt\d{7,8}")
 # Where data sets keep labels, most exact first: scene318, BBC's annotators, plain folders, MovieNet's JSON.
 LABEL_FOLDERS = ("label318", "annotator_*", "labels", "scenes", "annotation")
+SPLITS = ("train", "val", "test")
 _KIND = re.compile(r"[._ -](scenes?|labels?|shots?|cuts|corrected)(?: ?\(\d+\))?$")
 
 
@@ -19,12 +22,13 @@ def folders(root: Path, depth: int = 3) -> Iterator[Path]:
     level = [root]
     for _ in range(depth + 1):
         yield from level
-        level = sorted(
-            Path(entry.path)
-            for folder in level
-            for entry in os.scandir(folder)
-            if entry.is_dir() and not entry.name.startswith((".", "__")) and not IMDB_ID.fullmatch(entry.name)
-        )
+        level = sorted(inner for folder in level for inner in _folders_in(folder))
+
+
+def _folders_in(folder: Path) -> list[Path]:
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_dir()]
+    return [folder / name for name in names if not name.startswith((".", "__")) and not IMDB_ID.fullmatch(name)]
 
 
 def kind_of(path: Path) -> str:
@@ -52,18 +56,19 @@ def by_video(paths: list[Path]) -> dict[str, list[Path]]:
 def read_splits(root: Path) -> dict[str, list[str]]:
     """The train, val and test lists under a root, or beside a folder of labels; empty if there are none."""
     parent = root.absolute().parent
-    places = [*folders(root), parent / "meta", *[parent] * any(map(root.absolute().match, LABEL_FOLDERS))]
-    paths = [path for folder in places for path in sorted(folder.glob("*split*.json")) if path.name[0] != "."]
+    places = [*folders(root), parent / "meta"]
+    if any(root.absolute().match(pattern) for pattern in LABEL_FOLDERS):
+        places.append(parent)
+    paths = [path for folder in places for path in sorted(folder.glob("[!.]*.json")) if "split" in path.name]
     splits: dict[str, list[str]] = {}
     # MovieNet's 318 are its 1,100 filtered, so several files agree and can be merged.
     for path in paths:
-        with reading(path, "a list of splits"):
-            value = read_json(path)
-            for key, split in (("train", "train"), ("val", "val"), ("validation", "val"), ("test", "test")):
-                if isinstance(value, dict) and isinstance(value.get(key), list):
-                    splits[split] = list(dict.fromkeys([*splits.get(split, []), *map(str, value[key])]))
-    names = [name for listed in splits.values() for name in listed]
-    if len(names) != len(set(names)):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{', '.join(map(str, paths))}: {twice} is in two splits")
+        value = load_json(path, "a list of splits")
+        for key, split in (("train", "train"), ("val", "val"), ("validation", "val"), ("test", "test")):
+            if isinstance(value, dict) and isinstance(value.get(key), list):
+                merged = [*splits.get(split, []), *map(str, value[key])]
+                splits[split] = list(dict.fromkeys(merged))
+    for name, count in Counter(name for names in splits.values() for name in names).items():
+        if count > 1:
+            raise InputError(f"{', '.join(map(str, paths))}: {name} is in two splits")
     return splits

@@ -30,16 +30,30 @@ def find_recipe(recipe: PathLike, command: str) -> Path:
 def read_yaml(path: Path) -> Any:
     import yaml
 
-    with reading(path, "YAML"):
+    # Besides its own errors, PyYAML raises those of the types that it builds, as for the date 2024-13-01.
+    with reading(path, "YAML", yaml.YAMLError, ValueError, RecursionError):
         text = within_limit(path, MAX_RECIPE_BYTES).read_bytes()
         try:
             # Each alias can double the size of what is loaded.
             aliases = sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader))
             require(aliases <= MAX_ALIASES, f"{path}: has {aliases} aliases, past the limit of {MAX_ALIASES}")
+            _refuse_repeats(path, yaml.compose(text, yaml.SafeLoader))
             return yaml.safe_load(text)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else "?"
             raise InputError(f"{path}: cannot be read as YAML, line {line}: {error.problem}") from error
+
+
+def _refuse_repeats(path: Path, node: Any, group: str = "") -> None:
+    """PyYAML keeps only the last value of a key, and says nothing."""
+    if node is None or node.id != "mapping":
+        return
+    seen = set()
+    for key, value in node.value:
+        name = f"{group}{key.value}"
+        require(name not in seen, f"{path}, line {key.start_mark.line + 1}: {name} is given twice")
+        seen.add(name)
+        _refuse_repeats(path, value, f"{name}.")
 
 
 def _nested(layer: dict[Any, Any], origin: str) -> dict[str, Any]:
