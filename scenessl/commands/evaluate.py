@@ -44,22 +44,23 @@ def evaluate(
         mapping: For `segmentation`, lines of NUMBER NAME. Names that share a number count as one class.
     """
     require(kind in get_args(Kind), f"cannot evaluate {kind}; the kinds are {', '.join(get_args(Kind))}")
-    require(paths := as_list(predicted), "nothing was given to score")
+    paths = as_list(predicted)
+    require(paths, "nothing was given to score")
     if kind in ("detections", "segmentation"):
-        from scenessl.commands.evaluate_actions import score_detections, score_segmentation
+        from scenessl.commands.evaluate_actions import evaluate_detections, evaluate_segmentation
 
         if kind == "detections":
-            return score_detections(paths, truth, split, thresholds, protocol, as_list(exclude))
-        return score_segmentation(paths, truth, split, matching, as_list(background), mapping)
+            return evaluate_detections(paths, truth, split, thresholds, protocol, as_list(exclude))
+        return evaluate_segmentation(paths, truth, split, matching, as_list(background), mapping)
 
-    from scenessl.commands.evaluate_scenes import labelled, score_retrieval, score_scenes, score_shots
+    from scenessl.commands.evaluate_scenes import evaluate_retrieval, evaluate_scenes, evaluate_shots, labelled
     from scenessl.commands.inputs import by_name, find_inputs
     from scenessl.datasets.labels import SceneLabels
 
     if kind == "shots":
         require(split is None, "shot lists have no splits")
-        return score_shots(by_name(find_inputs(paths, ["result", "shots"])), truth, tolerance)
+        return evaluate_shots(by_name(find_inputs(paths, ["result", "shots"])), truth, tolerance)
     labels = SceneLabels(truth, uncertain)
     chosen = labelled(by_name(find_inputs(paths, ["result" if kind == "scenes" else "features"])), labels, split)
-    scores = score_scenes(chosen, labels) if kind == "scenes" else score_retrieval(chosen, labels, whitening)
+    scores = evaluate_scenes(chosen, labels) if kind == "scenes" else evaluate_retrieval(chosen, labels, whitening)
     return scores | {"videos": len(chosen), "split": split, "uncertain": uncertain}

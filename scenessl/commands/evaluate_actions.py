@@ -3,20 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scenessl.core.errors import InputError, MismatchError, require
 from scenessl.core.wording import counted
-from scenessl.datasets.detections import Detections, Video, split_name
+from scenessl.datasets.detections import Detections, LabelledVideo, split_name
 from scenessl.datasets.frame_labels import FrameLabels, label_files, read_frame_labels, read_mapping, relabelled
 from scenessl.datasets.records import class_key, video_key
-from scenessl.metrics import detections
+from scenessl.metrics.detections import DEFAULT_THRESHOLDS, PROTOCOLS, VideoDetections, detection_metrics
 from scenessl.runtime.files import PathLike, existing
 from scenessl.runtime.progress import log
 from scenessl.store.results import read_actions
 
+if TYPE_CHECKING:
+    from scenessl.metrics.segmentation import Pair
+
+_CLASSES_LISTED = 9
+_LENGTH_SHARE, _LENGTH_FRAMES = 0.05, 10
+"""How much longer than the other one of a pair may be."""
 _SCOPES = {
     "none": "labels are compared by name",
     "video": "Hungarian matching within each video",
@@ -39,7 +45,24 @@ def _scored_videos(found: Detections, true: Detections, split: str | None) -> se
     return {key for key, video in true.videos.items() if video.split in splits} | unlisted
 
 
-def score_detections(
+def _class_names(found: Detections, true: Detections) -> dict[str, str]:
+    """The true class that each found label stands for."""
+    names = true.names_for(found.classes)
+    unknown = [label for label in found.classes if label not in names]
+    if unknown:
+        require(names, f"{found.path}: none of its labels, such as '{unknown[0]}', is a class of {true.path}")
+        listed = ", ".join(unknown[:_CLASSES_LISTED])
+        log.warning("%s: these are not classes of the truth, and are left out: %s", found.path, listed)
+    return names
+
+
+def _timed_video(detections: Detections, key: str) -> LabelledVideo:
+    video = detections.videos.get(key, LabelledVideo(key))
+    require(len(video.seconds) == len(video.labels), f"{detections.path}: gives no times for {video.name}")
+    return video
+
+
+def evaluate_detections(
     predicted: Sequence[PathLike],
     truth: PathLike,
     split: str | None,
@@ -47,36 +70,20 @@ def score_detections(
     protocol: str,
     exclude: Sequence[str],
 ) -> dict[str, Any]:
-    thresholds = thresholds or (0.3, 0.4, 0.5, 0.6, 0.7)
-    require(all(0 < threshold <= 1 for threshold in thresholds), "thresholds must be above 0 and at most 1")
-    require(protocol in detections.PROTOCOLS, f"protocol must be {' or '.join(detections.PROTOCOLS)}")
     found, true = Detections(predicted), Detections([truth])
-    names = true.names_for(found.classes)
-    if unknown := [label for label in found.classes if label not in names]:
-        require(names, f"{found.path}: none of its labels, such as '{unknown[0]}', is a class of {truth}")
-        log.warning("%s: these are not classes of the truth, and are left out: %s", found.path, ", ".join(unknown[:9]))
+    names = _class_names(found, true)
     if any(len(video.scores) < len(video.labels) for video in found.videos.values()):
         log.warning("%s: has detections with no score, which are ranked in the file's order", found.path)
     for name in exclude:
         require(true.find(name) or found.find(name), f"{truth}: has no video {name} to leave out")
-    cases = []
+    videos = []
     for key in sorted(_scored_videos(found, true, split) - set(map(video_key, exclude))):
-        ours, theirs = (own.videos.get(key, Video(key)) for own in (found, true))
-        for own, video in ((found, ours), (true, theirs)):
-            require(len(video.seconds) == len(video.labels), f"{own.path}: gives no times for {video.name}")
+        ours, theirs = _timed_video(found, key), _timed_video(true, key)
         spans = replace(ours.spans(), labels=[names.get(label, "") for label in ours.labels])
-        cases.append(detections.Case(spans, theirs.spans(), np.reshape(theirs.ambiguous, (-1, 2))))
-    precisions = detections.average_precisions(cases, thresholds, protocol)
-    require(precisions, f"{truth}: has no actions in the videos that are scored")
-    means = np.mean(list(precisions.values()), axis=0)
-    return {
-        "map": float(means.mean()),
-        "map_at": {f"{threshold:g}": float(mean) for threshold, mean in zip(thresholds, means)},
-        "ap_by_class": {label: float(own.mean()) for label, own in precisions.items()},
-        "videos": len(cases),
-        "split": split,
-        "protocol": {"map": detections.PROTOCOLS[protocol]},
-    }
+        videos.append(VideoDetections(spans, theirs.spans(), np.reshape(theirs.ambiguous, (-1, 2))))
+    require(any(len(video.truth) for video in videos), f"{truth}: has no actions in the videos that are scored")
+    scores = detection_metrics(videos, thresholds or DEFAULT_THRESHOLDS, protocol)
+    return scores | {"videos": len(videos), "split": split, "protocol": {"map": PROTOCOLS[protocol]}}
 
 
 def _paired(predicted: Sequence[PathLike], labels: FrameLabels, split: str | None) -> dict[Path, Path]:
@@ -87,7 +94,8 @@ def _paired(predicted: Sequence[PathLike], labels: FrameLabels, split: str | Non
     for path in paths:
         if wanted is not None and video_key(path.stem) not in wanted:
             continue
-        if not (true := labels.find(path.stem, len(paths) == 1)):
+        true = labels.find(path.stem, len(paths) == 1)
+        if true is None:
             log.warning("%s: has no labels and is left out", path)
         elif paired.setdefault(true, path) != path:
             raise InputError(f"{paired[true]} and {path} are both named {path.stem}")
@@ -96,7 +104,40 @@ def _paired(predicted: Sequence[PathLike], labels: FrameLabels, split: str | Non
     return paired
 
 
-def score_segmentation(
+class _Numbering:
+    """Gives each label a number, and the same one to labels that a mapping merges."""
+
+    def __init__(self, aliases: dict[str, str]) -> None:
+        self._aliases = aliases
+        self._numbers: dict[str, int] = {}
+        self.numbers_meet_names = False
+        """Some prediction is all numbers where its truth has names."""
+
+    def number(self, name: str) -> int:
+        return self._numbers.setdefault(self._aliases.get(name, name), len(self._numbers))
+
+    def read_pair(self, predicted: Path, true: Path) -> "Pair":
+        found, right = read_frame_labels(predicted), read_frame_labels(true)
+        if all(map(str.isdecimal, set(found))) and not all(map(str.isdecimal, set(right))):
+            self.numbers_meet_names = True
+        count = min(len(found), len(right))
+        if abs(len(found) - len(right)) > _LENGTH_SHARE * count + _LENGTH_FRAMES:
+            raise MismatchError(f"{predicted}: has {len(found)} frames, but {true} has {len(right)}")
+        return relabelled(found, self.number, int)[:count], relabelled(right, self.number, int)[:count]
+
+
+def _usual_matching(predicted: Path, pairs: list["Pair"], numbers_are_unexplained: bool) -> str:
+    clustered = predicted.suffix.lower() == ".json" and read_actions(predicted).method.endswith("finch")
+    if clustered or not any(np.isin(found, true).any() for found, true in pairs):
+        return "video"
+    require(
+        not numbers_are_unexplained,
+        f"{predicted}: its numbers could be clusters or classes; give --matching video, or --matching none",
+    )
+    return "none"
+
+
+def evaluate_segmentation(
     predicted: Sequence[PathLike],
     truth: PathLike,
     split: str | None,
@@ -104,43 +145,23 @@ def score_segmentation(
     background: Sequence[str],
     mapping: PathLike | None,
 ) -> dict[str, Any]:
-    from scenessl.metrics.segmentation import PROTOCOLS, equal_split, matched, segmentation_metrics
+    from scenessl.metrics import segmentation
 
     labels = FrameLabels(truth)
     paired = _paired(predicted, labels, split)
-    aliases = read_mapping(mapping) if mapping else labels.mapping()
-    numbers: dict[str, int] = {}
-
-    def number(name: str) -> int:
-        return numbers.setdefault(aliases.get(name, name), len(numbers))
-
-    pairs, numbers_for_names = [], False
-    for true, path in paired.items():
-        found, right = read_frame_labels(path), read_frame_labels(true)
-        numbers_for_names |= all(map(str.isdecimal, set(found))) and not all(map(str.isdecimal, set(right)))
-        ours, theirs = relabelled(found, number, int), relabelled(right, number, int)
-        count = min(len(ours), len(theirs))
-        if max(len(ours), len(theirs)) > 1.05 * count + 10:
-            raise MismatchError(f"{path}: has {len(ours)} frames, but {true} has {len(theirs)}")
-        pairs.append((ours[:count], theirs[:count]))
+    numbering = _Numbering(read_mapping(mapping) if mapping else labels.mapping())
+    pairs = [numbering.read_pair(path, true) for true, path in paired.items()]
     if matching is None:
         first = next(iter(paired.values()))
-        clustered = first.suffix.lower() == ".json" and read_actions(first).method.endswith("finch")
-        matching = "video" if clustered or not any(np.isin(*pair).any() for pair in pairs) else "none"
-        require(
-            matching == "video" or mapping or not numbers_for_names,
-            f"{first}: its numbers could be clusters or classes; give --matching video, or --matching none",
-        )
+        matching = _usual_matching(first, pairs, numbering.numbers_meet_names and not mapping)
     require(matching in _SCOPES, f"matching must be one of {', '.join(_SCOPES)}")
-    scope = {"video": {true: str(true) for true in paired}, "activity": labels.activities()}.get(matching, {})
+    left_out = [numbering.number(class_key(name)) for name in background]
 
-    def scored(pairs: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, Any]:
-        groups: dict[str | None, list] = {}
-        for true, pair in zip(paired, pairs):
-            groups.setdefault(scope.get(true), []).append(pair)
-        pairs = [pair for group in groups.values() for pair in (group if matching == "none" else matched(group))]
-        return segmentation_metrics(pairs, [number(class_key(name)) for name in background])
-
-    baseline = {} if matching == "none" else {"equal_split": scored(list(map(equal_split, pairs)))}
-    about = {"matching": matching, "videos": len(pairs), "split": split}
-    return scored(pairs) | baseline | about | {"protocol": PROTOCOLS | {"matching": _SCOPES[matching]}}
+    if matching == "none":
+        scores = segmentation.segmentation_metrics(pairs, left_out)
+    else:
+        activities = labels.activities()
+        groups = [{"video": true, "activity": activities.get(true), "all": None}[matching] for true in paired]
+        scores = segmentation.cluster_metrics(pairs, groups, left_out)
+    protocol = segmentation.PROTOCOLS | {"matching": _SCOPES[matching]}
+    return scores | {"matching": matching, "videos": len(pairs), "split": split, "protocol": protocol}

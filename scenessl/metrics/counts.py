@@ -1,4 +1,14 @@
-"""Precision, recall and F1."""
+"""Precision, recall, F1 and means."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+
+def mean_of(values: Iterable[float | None]) -> float | None:
+    """Of those that are defined."""
+    defined = [value for value in values if value is not None]
+    return float(np.mean(defined)) if defined else None
 
 
 def rates(hits: int, found: int, true: int) -> dict[str, float]:

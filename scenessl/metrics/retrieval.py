@@ -1,22 +1,23 @@
 """Same-scene retrieval: how well a shot's nearest neighbours in its own film share its scene."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from scenessl.core.features import unit_length
+from scenessl.metrics.counts import mean_of
 
 PROTOCOL = (
     "cosine neighbours within the same film, the query left out; precision at k is pooled over the queries whose "
     "scene has k other shots, and mAP over those whose scene has any"
 )
+_BLOCK_ROWS = 256
 
 
 def _ranks_of_mates(points: np.ndarray, scenes: np.ndarray) -> Iterator[np.ndarray]:
     """For each shot, the rising ranks of its scene's other shots among its neighbours. Ties go to the earlier shot."""
-    for first in range(0, len(points), 256):
-        for shot, costs in enumerate(-points[first : first + 256] @ points.T, first):
+    for first in range(0, len(points), _BLOCK_ROWS):
+        for shot, costs in enumerate(-points[first : first + _BLOCK_ROWS] @ points.T, first):
             costs[shot] = np.inf
             mates = np.flatnonzero(scenes == scenes[shot])
             # Sorting the values is ten times as fast as sorting their places, which only ties call for.
@@ -31,12 +32,13 @@ def retrieval_metrics(
     films: Iterable[tuple[np.ndarray, np.ndarray]], depths: Sequence[int] = (1, 5, 10)
 ) -> dict[str, float | None]:
     """Takes each film's `[unit, dim]` vectors and the scene number of each unit."""
-    values: dict[str, list[Any]] = {name: [] for name in [*(f"precision_at_{k}" for k in depths), "map"]}
+    precisions: dict[int, list[float]] = {k: [] for k in depths}
+    average_precisions = []
     for vectors, scenes in films:
-        points = unit_length(vectors)
-        for ranks in _ranks_of_mates(points, scenes):
-            for k in (k for k in depths if k <= len(ranks)):
-                values[f"precision_at_{k}"].append(ranks.searchsorted(k, "right") / k)
+        for ranks in _ranks_of_mates(unit_length(vectors), scenes):
+            for k in depths:
+                if k <= len(ranks):
+                    precisions[k].append(ranks.searchsorted(k, "right") / k)
             if len(ranks):
-                values["map"].append((np.arange(1, len(ranks) + 1) / ranks).mean())
-    return {name: float(np.mean(scores)) if scores else None for name, scores in values.items()}
+                average_precisions.append((np.arange(1, len(ranks) + 1) / ranks).mean())
+    return {f"precision_at_{k}": mean_of(precisions[k]) for k in depths} | {"map": mean_of(average_precisions)}

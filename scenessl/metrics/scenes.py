@@ -1,15 +1,14 @@
 """Scene boundary metrics, under each of the protocols that papers use."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
 from scenessl.core.spans import touching
-from scenessl.metrics.counts import rates
+from scenessl.metrics.counts import mean_of, rates
 
 PROTOCOLS = {
     "ap": "all cuts pooled, as in BaSSL",
@@ -28,10 +27,11 @@ PROTOCOLS = {
     "miou_lgss": "in frames, without the shots after the last boundary, as in LGSS and BaSSL",
     "miou_shots": "in shots, every scene, as in MASRC",
 }
+_NEAR_SHOTS, _NEAR_FRAMES = 5, 72
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class ScoredCuts:
     """One video's cuts: what was predicted, and what one annotator said."""
 
     scores: np.ndarray
@@ -47,83 +47,98 @@ class Case:
         return self.known(self.labels) == BOUNDARY
 
 
+Case = ScoredCuts
+
+
 def average_precision(truth: np.ndarray, scores: np.ndarray) -> float | None:
     return float(average_precision_score(truth, scores)) if truth.any() else None
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
-    defined = [value for value in values if value is not None]
-    return float(np.mean(defined)) if defined else None
-
-
-def mean_average_precision(cases: Sequence[Case]) -> float | None:
-    return _mean(average_precision(case.truth, case.known(case.scores)) for case in cases)
+def mean_average_precision(videos: Sequence[ScoredCuts]) -> float | None:
+    return mean_of(average_precision(cuts.truth, cuts.known(cuts.scores)) for cuts in videos)
 
 
 def _rates(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     return rates(int((truth & predicted).sum()), int(predicted.sum()), int(truth.sum()))
 
 
-def mean_f1(cases: Sequence[Case]) -> float:
-    return float(np.mean([_rates(case.truth, case.known(case.predicted))["f1"] for case in cases]))
+def _rates_as_written(cuts: ScoredCuts) -> dict[str, float]:
+    return _rates(cuts.truth, cuts.known(cuts.predicted))
 
 
-def _recall_at_3s(case: Case, frames: np.ndarray) -> float | None:
-    true, found = np.flatnonzero(case.labels == BOUNDARY), np.flatnonzero(case.predicted)
-    rows, columns = touching(true[:, None] + [-5, 5], found[:, None] + [0, 0])
-    near = np.abs(frames[true[rows], 1] - frames[found[columns], 1]) < 72
+def mean_f1(videos: Sequence[ScoredCuts]) -> float:
+    return float(np.mean([_rates_as_written(cuts)["f1"] for cuts in videos]))
+
+
+def _recall_at_3s(cuts: ScoredCuts, frames: np.ndarray) -> float | None:
+    true, found = np.flatnonzero(cuts.labels == BOUNDARY), np.flatnonzero(cuts.predicted)
+    rows, columns = touching(true[:, None] + [-_NEAR_SHOTS, _NEAR_SHOTS], found[:, None] + [0, 0])
+    near = np.abs(frames[true[rows], 1] - frames[found[columns], 1]) < _NEAR_FRAMES
     return len(np.unique(rows[near])) / len(true) if len(true) else None
 
 
-def _mean_iou(case: Case, shots: np.ndarray, tail: bool = True) -> float:
+def _mean_iou(cuts: ScoredCuts, shots: np.ndarray, with_last_scene: bool = True) -> float:
     """Each true scene's best IoU with a predicted one, averaged; the same the other way; and the mean of the two."""
 
     def scenes(boundaries: np.ndarray) -> np.ndarray:
-        last = np.flatnonzero(np.append(boundaries, tail))
-        return np.column_stack([shots[np.append(0, last + 1)[:-1], 0], shots[last, 1]])
+        last = np.flatnonzero(np.append(boundaries, with_last_scene))
+        first = np.append(0, last + 1)[:-1]
+        return np.column_stack([shots[first, 0], shots[last, 1]])
 
-    true, found = scenes(case.labels == BOUNDARY), scenes(case.predicted)
+    true, found = scenes(cuts.labels == BOUNDARY), scenes(cuts.predicted)
     if not len(true) or not len(found):
         return 0.0
     rows, columns = touching(true, found)
     edges = np.sort(np.hstack([true[rows], found[columns]]))
     iou = (edges[:, 2] - edges[:, 1]) / (edges[:, 3] - edges[:, 0]).clip(1)
-    best = np.zeros(len(true)), np.zeros(len(found))
-    for own, places in zip(best, (rows, columns)):
-        np.maximum.at(own, places, iou)
-    return float(best[0].mean() + best[1].mean()) / 2
+    best_of_true, best_of_found = np.zeros(len(true)), np.zeros(len(found))
+    np.maximum.at(best_of_true, rows, iou)
+    np.maximum.at(best_of_found, columns, iou)
+    return float(best_of_true.mean() + best_of_found.mean()) / 2
 
 
-def scene_metrics(cases: Sequence[Case]) -> dict[str, float | None]:
+def _metrics_in_frames(videos: Sequence[ScoredCuts]) -> dict[str, float | None]:
+    timed = [(cuts, cuts.frames) for cuts in videos if cuts.frames is not None]
+    if len(timed) < len(videos):
+        timed = []
+    to_last_frame = np.array([0, 1])  # LGSS measures a scene from its first frame to its last, one short
+    return {
+        "recall_at_3s": mean_of(_recall_at_3s(cuts, frames) for cuts, frames in timed),
+        "miou": mean_of(_mean_iou(cuts, frames) for cuts, frames in timed),
+        "miou_lgss": mean_of(_mean_iou(cuts, frames - to_last_frame, with_last_scene=False) for cuts, frames in timed),
+    }
+
+
+def _unit_shots(cuts: ScoredCuts) -> np.ndarray:
+    """Ranges in which every shot has the length 1."""
+    return np.arange(len(cuts.scores) + 1)[:, None] + [0, 1]
+
+
+def scene_metrics(videos: Sequence[ScoredCuts]) -> dict[str, float | None]:
     """Every key of `PROTOCOLS`, from 0 to 1, or None where the inputs do not define it."""
-    truth = np.concatenate([case.truth for case in cases])
-    scores = np.concatenate([case.known(case.scores) for case in cases])
-    written = [_rates(case.truth, case.known(case.predicted)) for case in cases]
-
-    def in_frames(metric: Callable[[Case, np.ndarray], float | None], trim: int = 0) -> float | None:
-        if any(case.frames is None for case in cases):
-            return None
-        return _mean(metric(case, case.frames - [0, trim]) for case in cases)  # type: ignore[operator]
-
-    found = _rates(truth, np.concatenate([case.known(case.predicted) for case in cases])) | {
+    truth = np.concatenate([cuts.truth for cuts in videos])
+    scores = np.concatenate([cuts.known(cuts.scores) for cuts in videos])
+    predicted = np.concatenate([cuts.known(cuts.predicted) for cuts in videos])
+    found = {
+        **_rates(truth, predicted),
+        **_metrics_in_frames(videos),
         "ap": average_precision(truth, scores),
-        "ap_per_video": mean_average_precision(cases),
+        "ap_per_video": mean_average_precision(videos),
         "chance": float(truth.mean()) if len(truth) else None,
         "auc": float(roc_auc_score(truth, scores)) if 0 < truth.sum() < len(truth) else None,
-        "f1_per_video": mean_f1(cases),
-        "recall_per_video": _mean(own["recall"] for own, case in zip(written, cases) if case.truth.any()),
+        "f1_per_video": mean_f1(videos),
+        "recall_per_video": mean_of(_rates_as_written(cuts)["recall"] for cuts in videos if cuts.truth.any()),
         "f1_at_half": _rates(truth, scores > 0.5)["f1"],
-        "f1_at_half_per_video": _mean(_rates(case.truth, case.known(case.scores) > 0.5)["f1"] for case in cases),
-        "recall_at_3s": in_frames(_recall_at_3s),
-        "miou": in_frames(_mean_iou),
-        "miou_lgss": in_frames(partial(_mean_iou, tail=False), trim=1),
-        "miou_shots": _mean(_mean_iou(case, np.arange(len(case.scores) + 1)[:, None] + [0, 1]) for case in cases),
+        "f1_at_half_per_video": mean_of(_rates(cuts.truth, cuts.known(cuts.scores) > 0.5)["f1"] for cuts in videos),
+        "miou_shots": mean_of(_mean_iou(cuts, _unit_shots(cuts)) for cuts in videos),
     }
     return {name: found[name] for name in PROTOCOLS}
 
 
 def best_threshold(truth: np.ndarray, scores: np.ndarray) -> float:
     """The score above which to call a boundary for the best F1, midway between two of the scores."""
-    values, inverse = np.unique(-scores, return_inverse=True)
-    f1 = np.bincount(inverse, truth).cumsum() / (np.bincount(inverse).cumsum() + truth.sum())
-    return float(-np.append(values, 0)[f1.argmax() :][:2].mean())
+    precision, recall, thresholds = precision_recall_curve(truth, scores)
+    f1 = (2 * precision * recall / (precision + recall).clip(1e-12))[:-1]
+    best = np.flatnonzero(np.isclose(f1, f1.max(), rtol=1e-12))[-1]  # of equals, the highest
+    next_lower = thresholds[best - 1] if best else 0
+    return float(thresholds[best] + next_lower) / 2

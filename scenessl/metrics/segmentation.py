@@ -1,18 +1,19 @@
 """Scores of a label for every frame: accuracy, IoU and F1 over frames, and edit score and F1@k over segments."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from scenessl.core.spans import overlaps, runs
-from scenessl.metrics.counts import rates
+from scenessl.metrics.counts import mean_of, rates
 
 Pair = tuple[np.ndarray, np.ndarray]
 """One video's predicted and true labels, as numbers from 0. A predicted label below 0 is matched to no class."""
 
 _OVERLAPS = (10, 25, 50)
+_BLOCK_ROWS = 1024
 PROTOCOLS = {
     "mof": "the share of frames that are right (accuracy), background included; mean over videos",
     "mof_pooled": "the same over all frames",
@@ -25,6 +26,11 @@ PROTOCOLS = {
 }
 
 
+class _Runs(NamedTuple):
+    labels: np.ndarray
+    frames: np.ndarray
+
+
 def _table(found: np.ndarray, true: np.ndarray) -> np.ndarray:
     rows, columns = found.max() + 1, true.max() + 1
     return np.bincount(found * columns + true, minlength=rows * columns).reshape(rows, columns)
@@ -32,12 +38,12 @@ def _table(found: np.ndarray, true: np.ndarray) -> np.ndarray:
 
 def matched(pairs: Sequence[Pair]) -> list[Pair]:
     """With clusters renamed, one to one, to the classes with which they share the most frames over all these videos."""
-    found, true = (np.concatenate(parts) for parts in zip(*pairs))
-    (clusters, found), (classes, true) = (np.unique(labels, return_inverse=True) for labels in (found, true))
+    clusters, found = np.unique(np.concatenate([found for found, _ in pairs]), return_inverse=True)
+    classes, true = np.unique(np.concatenate([true for _, true in pairs]), return_inverse=True)
     rows, columns = linear_sum_assignment(_table(found, true), maximize=True)
     names = -1 - np.arange(len(clusters))
     names[rows] = classes[columns]
-    return [(names[np.searchsorted(clusters, own)], truth) for own, truth in pairs]
+    return [(names[np.searchsorted(clusters, found)], true) for found, true in pairs]
 
 
 def equal_split(pair: Pair) -> Pair:
@@ -46,10 +52,10 @@ def equal_split(pair: Pair) -> Pair:
     return np.arange(len(true)) * len(np.unique(found)) // len(true), true
 
 
-def _segments(labels: np.ndarray, background: Collection[int]) -> tuple[np.ndarray, np.ndarray]:
+def _segments(labels: np.ndarray, background: Collection[int]) -> _Runs:
     ranges = runs(labels)
     ranges = ranges[~np.isin(labels[ranges[:, 0]], list(background))]
-    return labels[ranges[:, 0]], ranges
+    return _Runs(labels[ranges[:, 0]], ranges)
 
 
 def _edit_score(found: np.ndarray, true: np.ndarray) -> float:
@@ -57,23 +63,27 @@ def _edit_score(found: np.ndarray, true: np.ndarray) -> float:
     row = steps = np.arange(len(longer) + 1)
     for label in shorter:
         row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (longer != label)))
-        row = np.minimum.accumulate(row - steps) + steps
+        row = np.minimum.accumulate(row - steps) + steps  # insertions, all along the row at once
     return 1 - row[-1] / max(len(longer), 1)
 
 
-def _hits(found: tuple[np.ndarray, np.ndarray], true: tuple[np.ndarray, np.ndarray]) -> list[int]:
+def _hits(found: _Runs, true: _Runs) -> list[int]:
     """A predicted segment tries only the true one that it overlaps most, and each true one counts once."""
-    best = np.zeros(len(true[0]))
-    for start in range(0, len(found[0]) if len(best) else 0, 1024):
-        labels, ranges = (part[start : start + 1024] for part in found)
-        iou = overlaps(ranges, true[1]) * (labels[:, None] == true[0])
+    if not len(true.labels):
+        return [0] * len(_OVERLAPS)
+    best = np.zeros(len(true.labels))
+    for start in range(0, len(found.labels), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        iou = overlaps(found.frames[block], true.frames)
+        iou[found.labels[block, None] != true.labels] = 0
         np.maximum.at(best, iou.argmax(axis=1), iou.max(axis=1))
     return [int((best >= overlap / 100).sum()) for overlap in _OVERLAPS]
 
 
 def _frame_scores(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
     low, high = min(found.min(), 0), max(found.max(), true.max())
-    counts = np.array([np.bincount(own - low, minlength=high - low + 1) for own in (true[found == true], found, true)])
+    right = true[found == true]
+    counts = np.array([np.bincount(labels - low, minlength=high - low + 1) for labels in (right, found, true)])
     shared, ours, theirs = counts[:, counts.any(axis=0)]
     iou = (shared / (ours + theirs - shared)).sum()
     return {
@@ -86,14 +96,30 @@ def _frame_scores(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
 
 def segmentation_metrics(pairs: Sequence[Pair], background: Collection[int]) -> dict[str, Any]:
     """Every key of `PROTOCOLS`, from 0 to 1."""
-    videos, counts = [], []
-    for pair in pairs:
-        found, true = (_segments(labels, background) for labels in pair)
-        videos.append(_frame_scores(*pair) | {"edit": _edit_score(found[0], true[0])})
-        counts.append([(hits, len(found[0]), len(true[0])) for hits in _hits(found, true)])
-    scores: dict[str, Any] = {name: float(np.mean([video[name] for video in videos])) for name in videos[0]}
-    scores["mof_pooled"] = float(np.average([video["mof"] for video in videos], 0, [len(true) for _, true in pairs]))
-    by_overlap = dict(zip(map(str, _OVERLAPS), zip(*counts)))
-    scores["f1_at"] = {key: float(np.mean([rates(*one)["f1"] for one in own])) for key, own in by_overlap.items()}
-    scores["f1_at_pooled"] = {key: rates(*map(sum, zip(*own)))["f1"] for key, own in by_overlap.items()}
+    videos = []
+    counts: dict[str, list[tuple[int, int, int]]] = {str(overlap): [] for overlap in _OVERLAPS}
+    for found, true in pairs:
+        found_runs, true_runs = _segments(found, background), _segments(true, background)
+        videos.append(_frame_scores(found, true) | {"edit": _edit_score(found_runs.labels, true_runs.labels)})
+        for overlap, hits in zip(counts, _hits(found_runs, true_runs)):
+            counts[overlap].append((hits, len(found_runs.labels), len(true_runs.labels)))
+    scores: dict[str, Any] = {name: mean_of(video[name] for video in videos) for name in videos[0]}
+    lengths = [len(true) for _, true in pairs]
+    scores["mof_pooled"] = float(np.average([video["mof"] for video in videos], weights=lengths))
+    scores["f1_at"], scores["f1_at_pooled"] = {}, {}
+    for overlap, per_video in counts.items():
+        scores["f1_at"][overlap] = mean_of(rates(*video)["f1"] for video in per_video)
+        scores["f1_at_pooled"][overlap] = rates(*np.sum(per_video, axis=0).tolist())["f1"]
     return {name: scores[name] for name in PROTOCOLS}
+
+
+def cluster_metrics(pairs: Sequence[Pair], groups: Sequence[object], background: Collection[int]) -> dict[str, Any]:
+    """Matches clusters to classes within each group of videos first, and scores an equal split in the same way."""
+
+    def scored(pairs: Sequence[Pair]) -> dict[str, Any]:
+        members: dict[object, list[Pair]] = {}
+        for group, pair in zip(groups, pairs):
+            members.setdefault(group, []).append(pair)
+        return segmentation_metrics([pair for group in members.values() for pair in matched(group)], background)
+
+    return scored(pairs) | {"equal_split": scored([equal_split(pair) for pair in pairs])}

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scenessl.core.labels import UNKNOWN
 from scenessl.core.spans import touching
 from scenessl.metrics.retrieval import retrieval_metrics
-from scenessl.metrics.scenes import Case, best_threshold, scene_metrics
+from scenessl.metrics.scenes import ScoredCuts, best_threshold, scene_metrics
 from scenessl.metrics.shots import count_matches
 
 CUT = st.tuples(st.integers(0, 10), st.booleans(), st.sampled_from([0, 0, 1, UNKNOWN]), st.integers(2, 60))
@@ -21,7 +21,7 @@ FILMS = st.lists(st.lists(CUT, max_size=14), min_size=1, max_size=3)
 def case_of(cuts):
     scores, found, labels, lengths = np.array(cuts, int).reshape(-1, 4).T
     edges = np.cumsum([0, *lengths, 9])
-    return Case(scores / 10, found > 0, labels, np.column_stack([edges[:-1], edges[1:]]))
+    return ScoredCuts(scores / 10, found > 0, labels, np.column_stack([edges[:-1], edges[1:]]))
 
 
 def ap(cuts):
