@@ -11,6 +11,7 @@ import argparse
 import copy
 import io
 import itertools
+import math
 import multiprocessing
 import random
 import tempfile
@@ -35,9 +36,11 @@ from scenessl.core.features import unit_length
 from scenessl.core.timeline import Timeline
 from scenessl.encoder.config import EncoderConfig
 from scenessl.encoder.devices import compute_dtype, default_device
-from scenessl.encoder.embedding import Embedder, frame_for
+from scenessl.encoder.embedding import Embedder
 from scenessl.encoder.network import build_encoder
 from scenessl.pretraining.clips import Clips
+from scenessl.pretraining.corpus import Corpus
+from scenessl.pretraining.dataset import ShotDataset
 from scenessl.pretraining.task import Pretraining
 from scenessl.runtime.images import decode_jpeg, encode_jpeg
 from scenessl.runtime.machine import keep_freed_memory
@@ -95,8 +98,10 @@ def plain_step(batch: int) -> float:
 def our_step(store: Path, batch: int, precision: str) -> tuple[float, float]:
     """Shots a second with loading, and the share of the device's arithmetic that this uses."""
     config = recipe(batch=batch, steps=10_000, precision=precision)
-    clips = Clips(FrameStore(store).shards() * 8, config, 224)
-    trainer = Trainer(lambda: Pretraining(build_encoder(config.encoder), config, 65536, []), clips, config)
+    film = ShotDataset(store)
+    shots = film.of(film.stretches * math.ceil(config.objective.queue / len(film)))  # enough to fill the whole queue
+    clips, corpus = Clips(shots, config, 224), Corpus(shots, [], {})
+    trainer = Trainer(lambda: Pretraining(build_encoder(config.encoder), config, corpus), clips, config)
     batches = enumerate(trainer.batches(0))
     trainer.step(*next(batches))
     with FlopCounterMode(display=False) as counter:
@@ -127,7 +132,9 @@ def plain_loader(store: Path) -> float:
         transforms.ToTensor(),
         transforms.Normalize([0.45] * 3, [0.22] * 3),
     ]
-    views = [transforms.Compose([transforms.RandomResizedCrop(224, (0.2, 1)), *own, *last]) for own in ([], colour)]
+    views = [
+        transforms.Compose([transforms.RandomResizedCrop(224, (0.2, 1)), *middle, *last]) for middle in ([], colour)
+    ]
     shard = FrameStore(store).shards()[0]
 
     def load() -> None:
@@ -141,7 +148,7 @@ def plain_loader(store: Path) -> float:
 
 def our_loader(store: Path) -> float:
     keep_freed_memory()  # as the trainer does
-    clips, steps = Clips(FrameStore(store).shards(), recipe(), 224), itertools.count()
+    clips, steps = Clips(ShotDataset(store), recipe(), 224), itertools.count()
     return rate(lambda: clips.load(next(steps), 16, slice(0, 16), 0), 16, 100)
 
 
@@ -152,7 +159,7 @@ def embedding(store: Path, plain: bool) -> tuple[float, np.ndarray]:
         embedder = Embedder(encoder)
         return rate(lambda: embedder.shard(shard), len(shard)), embedder.shard(shard)
     frames = np.array(
-        [[frame_for(encoder.card, decode_jpeg(jpeg)) for jpeg in own] for own in shard.jpegs(0, len(shard))]
+        [[encoder.card.fitted(decode_jpeg(jpeg)) for jpeg in jpegs] for jpegs in shard.jpegs(0, len(shard))]
     )
     pixels = torch.from_numpy(frames).permute(0, 2, 3, 1, 4).flatten(3) * encoder.scale + encoder.shift
     batches = pixels.permute(0, 3, 1, 2).contiguous().to(DEVICE).split(32)
@@ -169,7 +176,8 @@ def large_store(folder: Path, films: int) -> tuple[float, float]:
     """Seconds to open a store of generated films of 1,455 shots, and the megabytes that loading then adds."""
     before = psutil.Process().memory_info().rss
     start = time.perf_counter()
-    clips = Clips(FrameStore(folder).shards()[:films], recipe(), 32)
+    shots = ShotDataset(folder)
+    clips = Clips(shots.of(shots.stretches[:films]), recipe(), 32)
     seconds = time.perf_counter() - start
     for step in range(200):
         clips.load(step, 128, slice(0, 128), 0)

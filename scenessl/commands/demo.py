@@ -12,8 +12,10 @@ from scenessl.commands.search import search
 from scenessl.runtime.files import PathLike, json_text, locked
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import log, progress
+from scenessl.store.frames import FrameStore
 
-_SPLITS = {"train": range(6), "val": range(6, 7), "test": range(7, 9)}
+_FILMS = [f"generated_{number}" for number in range(9)]
+_SPLITS = {"train": _FILMS[:6], "val": _FILMS[6:7], "test": _FILMS[7:]}
 _FPS, _LINES, _SCENES = 8, 144, 9
 
 
@@ -23,11 +25,9 @@ def _generate(folder: Path) -> None:
     from scenessl.datasets import generated
     from scenessl.video.encode import write_video
 
-    splits = {split: [f"generated_{number}" for number in numbers] for split, numbers in _SPLITS.items()}
-    names = [name for names in splits.values() for name in names]
-    with locked(folder), progress("drawing films", len(names)) as report:
+    with locked(folder), progress("drawing films", len(_FILMS)) as report:
         ledger = Ledger(folder)
-        for seed, name in enumerate(names):
+        for seed, name in enumerate(_FILMS):
             script = generated.write_script(seed, _SCENES, shots=(5, 10))
             starts = np.cumsum([0, *generated.frame_counts(script, _FPS)])
             opening = np.flatnonzero(np.diff([shot.scene for shot in script], prepend=-1))
@@ -35,10 +35,11 @@ def _generate(folder: Path) -> None:
             ledger.write(
                 folder / f"{name}.scenes.csv", "start\n" + "".join(f"{start / _FPS}\n" for start in starts[opening])
             )
-            if not (video := folder / f"{name}.mp4").exists():
+            video = folder / f"{name}.mp4"
+            if not video.exists():
                 write_video(video, generated.frames(script, _FPS, _LINES), _FPS)
             report(seed + 1)
-    ledger.write(folder / "split.json", json_text(splits))
+    ledger.write(folder / "split.json", json_text(_SPLITS))
 
 
 def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:
@@ -56,6 +57,8 @@ def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:
     _generate(films)
     log.info("2/6 finding shots and keyframes")
     ingest(films, store)
+    if not (folder / "encoder").exists():  # a RUN that has begun keeps its training films
+        FrameStore(store).add_splits(_SPLITS)
     log.info("3/6 pretraining an encoder from scratch, without labels")
     encoder = pretrain(store, folder / "encoder", films, "demo", **({"steps": steps} if steps else {}))
     embed(store, features, encoder.run)
@@ -65,14 +68,14 @@ def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:
     segment(store, scenes, head=head.run, formats=["html", "csv", "vtt"])
     log.info("6/6 indexing and searching")
     index(features, output=library, scenes=scenes)
-    film = f"generated_{_SPLITS['test'][0]}"
+    film = _SPLITS["test"][0]
     hits = search(library, shot=f"{film}:3", top=3)
     scores = evaluate("scenes", scenes, films, split="test")
     return {
         "data": "generated films; these figures say nothing of real ones",
         "shot_f1": evaluate("shots", scenes, films)["f1"],
-        "same_scene_precision_at_start": encoder.summary["start"]["same_scene_precision"],
-        "same_scene_precision_pretrained": encoder.summary["end"]["same_scene_precision"],
+        "same_scene_precision_at_start": encoder.summary["start"].get("same_scene_precision"),
+        "same_scene_precision_pretrained": encoder.summary["end"].get("same_scene_precision"),
         "scene_ap_on_test_films": scores["ap"],
         "scene_ap_by_chance": scores["chance"],
         f"shots_like_{film}:3": [f"{hit.video}:{hit.shot}" for hit in hits],

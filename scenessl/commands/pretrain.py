@@ -1,11 +1,40 @@
 """`pretrain`: from a store to an encoder."""
 
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from scenessl.commands.outcomes import Trained
 from scenessl.pretraining.config import PretrainConfig
-from scenessl.runtime.files import PathLike
-from scenessl.runtime.recipes import resolve
+from scenessl.runtime.files import PathLike, split_of
+from scenessl.runtime.routes import harmless_route
+from scenessl.store.frames import FrameStore, Shard
+from scenessl.training.resuming import find_run
+
+if TYPE_CHECKING:
+    from scenessl.pretraining.corpus import Corpus
+
+
+def _read_corpus(folder: PathLike, labels: PathLike | None, config: PretrainConfig) -> "Corpus":
+    from scenessl.datasets.labels import SceneLabels
+
+    store = FrameStore(folder)
+    scene_labels = SceneLabels(labels) if labels else None
+
+    from scenessl.pretraining.corpus import make_corpus
+    from scenessl.pretraining.dataset import ShotDataset
+
+    shots = ShotDataset(store, config.split)
+    validation = None
+    if config.split == "train" and any(split_of(path.stem, store.splits) == "val" for path in store.paths()):
+        validation = ShotDataset(store, "val")
+    cut_labels = {}
+    if scene_labels:
+        paths = {path.stem: path for path in store.paths()}
+        for name in scene_labels.select([*shots.names, *(validation.names if validation else [])]):
+            # A shard of its own, so that the timelines of a large store do not stay in memory.
+            cut_labels[name] = scene_labels.read(name, Shard(paths[name]).timeline)[0]
+    return make_corpus(shots, validation, cut_labels, config.held_out)
 
 
 def pretrain(
@@ -20,16 +49,16 @@ def pretrain(
     Args:
         store: A store made by `ingest`.
         output: The RUN folder. By default one under checkpoints/.
-        labels: Scene labels, used only to report same-scene retrieval before and during the run.
+        labels: Scene labels, used only to judge the encoder and its positives, and never trained on.
         config: A YAML file, or the name of a shipped recipe.
     """
-    from scenessl.datasets.labels import SceneLabels
-    from scenessl.store.frames import FrameStore
+    run, corpus = find_run(PretrainConfig, "pretrain", config, settings, output, partial(_read_corpus, store, labels))
 
-    config = resolve(PretrainConfig, "pretrain", config, settings)
-    opened = FrameStore(store)
-    scene_labels = SceneLabels(labels) if labels else None
+    from scenessl.pretraining.task import fit_encoder
 
-    from scenessl.pretraining.task import train_encoder
-
-    return Trained(*train_encoder(opened, scene_labels, config, output))
+    summary = fit_encoder(corpus, run.config, run).summary
+    inputs = {"store": store, "labels": labels}
+    routes = {name: harmless_route(Path(path), run.folder) for name, path in inputs.items() if path}
+    run.summarise(summary | {name: route for name, route in routes.items() if route})
+    del summary["films"]  # too many figures to print; `compare` shows them
+    return Trained(run.folder, summary)

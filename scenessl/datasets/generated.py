@@ -163,5 +163,11 @@ def frames(script: list[Shot], fps: int, lines: int) -> Iterator[np.ndarray]:
         yield from (draw(shot, frame / fps, lines) for frame in range(count))
 
 
+def film(seed: int, scenes: int = 6, lines: int = 48) -> tuple[np.ndarray, np.ndarray]:
+    """A film's keyframes as `[shot, frame, h, w, 3]`, and a 1 for each of its cuts that ends a scene."""
+    script = write_script(seed, scenes)
+    return np.array([keyframes(shot, lines) for shot in script]), np.diff([shot.scene for shot in script])
+
+
 def keyframes(shot: Shot, lines: int) -> list[np.ndarray]:
     return [draw(shot, shot.seconds * quarter / 4, lines) for quarter in (1, 2, 3)]

@@ -1,17 +1,19 @@
-"""Batches of shots for pretraining, made of clips."""
+"""Batches made of clips, so that a shot's neighbours in time are beside it to be chosen as positives."""
 
+from collections.abc import Iterator, Sized
+from dataclasses import asdict
 from functools import lru_cache
 from random import Random
 
 import cv2
 import numpy as np
+from torch.utils.data import Sampler
 
 from scenessl.core.errors import require
-from scenessl.pretraining.augmentation import apply, draw
+from scenessl.pretraining.augmentation import TwoViews
 from scenessl.pretraining.config import PretrainConfig
-from scenessl.runtime.files import digest
-from scenessl.runtime.images import decode_jpeg, resize
-from scenessl.store.frames import KEYFRAMES, Shard
+from scenessl.pretraining.dataset import ShotDataset
+from scenessl.store.frames import KEYFRAMES
 from scenessl.training.task import Batches
 
 
@@ -31,33 +33,42 @@ def shot_order(shots: int, length: int, seed: int, epoch: int, places: np.ndarra
     return (start + clips[places // length] * length + places % length) % shots
 
 
-class Clips(Batches):
-    """Two views of each shot, with its number among all the store's shots and the number of its video."""
+class ClipSampler(Sampler[int]):
+    """SCRL's clip shuffling, as a `DataLoader`'s sampler. Each pass over it is a new epoch."""
 
-    def __init__(self, shards: list[Shard], config: PretrainConfig, size: int) -> None:
-        self.shards, self.config, self.size = shards, config, size
-        self.firsts = np.cumsum([0, *map(len, shards)])
-        self.samples = self.most = int(self.firsts[-1])
-        require(self.samples > 1, f"{shards[0].path}: one shot is too few to pretrain on; ingest with --max_shot")
-        self.fingerprint = digest([shard.fingerprint for shard in shards])
+    def __init__(self, dataset: Sized, clip_length: int = 16, seed: int = 0) -> None:
+        self.shots, self.clip_length, self.seed = len(dataset), clip_length, seed
+        self.epoch = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return self.shots
+
+    def __iter__(self) -> Iterator[int]:
+        order = shot_order(self.shots, self.clip_length, self.seed, self.epoch, np.arange(self.shots))
+        self.epoch += 1
+        yield from order.tolist()
+
+
+class Clips(Batches):
+    """Two views of each shot, with its number in the data set and the number of its video."""
+
+    def __init__(self, dataset: ShotDataset, config: PretrainConfig, size: int) -> None:
+        require(len(dataset) > 1, f"{dataset.names[0]}: one shot is too few to pretrain on; ingest with --max_shot")
+        self.dataset = dataset
+        self.clip_length = config.clip_length if config.clip_shuffling else None
+        self.two_views = TwoViews(size, **asdict(config.augmentation))
+        self.samples = self.most = len(dataset)
 
     def load(self, step: int, batch: int, part: slice, seed: int) -> dict[str, np.ndarray]:
         cv2.setNumThreads(0)  # the images are too small to gain from threads, which would fight torch's
-        config = self.config
         epoch, turn = divmod(step, self.samples // batch)
         places = turn * batch + np.arange(batch)[part]
-        length = config.clip_length if config.clip_shuffling else len(places)
-        shots = shot_order(self.samples, length, seed, epoch, places)
-        videos = np.searchsorted(self.firsts, shots, "right") - 1
-        views = np.empty((2, len(shots), KEYFRAMES, self.size, self.size, 3), np.uint8)
-        runs = np.flatnonzero((np.diff(shots) != 1) | (np.diff(videos) != 0)) + 1
-        for rows in np.split(np.arange(len(shots)), runs):
-            shard, first = self.shards[videos[rows[0]]], int(shots[rows[0]] - self.firsts[videos[rows[0]]])
-            for row, jpegs in zip(rows, shard.jpegs(first, first + len(rows))):
-                frames = [decode_jpeg(jpeg, shard.path) for jpeg in jpegs]
-                height, width, _ = frames[0].shape
-                frames = [frame if frame.shape == frames[0].shape else resize(frame, width, height) for frame in frames]
-                random = Random(f"{seed} {epoch} {shots[row]}")
-                for view, colour in zip(views[:, row], (not config.augmentation.asymmetric, True)):
-                    apply(frames, draw(random, height, width, config.augmentation, colour), view)
-        return {"query": views[0], "key": views[1], "shot": shots, "video": videos}
+        shots = shot_order(self.samples, self.clip_length or len(places), seed, epoch, places)
+        size = self.two_views.size
+        views = np.empty((2, len(shots), KEYFRAMES, size, size, 3), np.uint8)
+        for row, keyframes in enumerate(self.dataset.keyframes(shots)):
+            self.two_views.fill(views[:, row], keyframes, Random(f"{seed} {epoch} {shots[row]}"))
+        return {"query": views[0], "key": views[1], "shot": shots, "video": self.dataset.videos(shots)}

@@ -1,16 +1,17 @@
+"""The settings of pretraining, and the registries of the parts that they name."""
+
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from scenessl.core.errors import TINY, within
 from scenessl.encoder.config import EncoderConfig
-from scenessl.runtime.plugins import Plugins
-from scenessl.training.config import TrainingConfig
+from scenessl.runtime.registry import Registry, own_settings
+from scenessl.training.config import TrainingConfig, added
 
-SELECTORS: Plugins[Any] = Plugins("scenessl.pretraining.selectors", "select")
-if TYPE_CHECKING:
-    SelectorName = str
-else:
-    SelectorName = Literal[*SELECTORS]
+OBJECTIVES = Registry("objective", "scenessl.pretraining.objectives")
+SELECTORS = Registry("selector", "scenessl.pretraining.selectors")
+register_objective = OBJECTIVES.register
+register_selector = SELECTORS.register
 
 
 @dataclass
@@ -18,7 +19,7 @@ class ObjectiveConfig:
     """How a shot is drawn to its positive.
 
     Args:
-        name: The self-supervised framework.
+        name: `moco`, `simclr`, `byol`, `simsiam`, or one that a plugin registers.
         hidden: The width of the projection's hidden layer.
         dim: The width of the projection.
         batch_norm: Normalise the projection, which speeds learning from scratch. By default all but MoCo do.
@@ -28,7 +29,7 @@ class ObjectiveConfig:
         queue_keys: Whether each shot's `own` key enters the queue, or its `mixed` positive as in SCRL's code.
     """
 
-    name: Literal["moco", "simclr", "byol", "simsiam"] = "moco"
+    name: str = "moco"
     hidden: int = 2048
     dim: int = 2048
     batch_norm: bool | None = None
@@ -36,6 +37,7 @@ class ObjectiveConfig:
     momentum: float = 0.999
     queue: int = 65536
     queue_keys: Literal["own", "mixed"] = "own"
+    settings: dict[str, Any] = own_settings(OBJECTIVES)  # noqa: RUF009
 
     def __post_init__(self) -> None:
         within(self, "objective.", 1, 2**15, "hidden", "dim")
@@ -48,7 +50,7 @@ class PositivesConfig:
     """Which shot stands as a shot's positive.
 
     Args:
-        name: Itself, a `random` or the `nearest` of its neighbours, its cluster's `centre`, or that mixed with itself.
+        name: `self`, `random`, `nearest`, `centre`, `soft_centre`, or one that a plugin registers.
         clusters: For k-means. By default 24 for every 128 shots clustered.
         own_weight: The share of a shot's own key in a soft centre.
         window: How many shots each way count as neighbours.
@@ -56,19 +58,20 @@ class PositivesConfig:
         scope: Choose among each `process`'s shots, or among those gathered from `all`.
     """
 
-    name: SelectorName = "soft_centre"
+    name: str = "soft_centre"
     clusters: int | None = None
     own_weight: float = 0.5
     window: int = 8
     warmup: float = 0.0
     scope: Literal["process", "all"] = "process"
+    settings: dict[str, Any] = own_settings(SELECTORS)  # noqa: RUF009
 
     def __post_init__(self) -> None:
         within(self, "positives.", 1, 2**20, "window", "clusters")
         within(self, "positives.", 0, 1, "own_weight", "warmup")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class AugmentationConfig:
     """The two views of a shot.
 
@@ -95,7 +98,10 @@ class PretrainConfig(TrainingConfig):
     """Pretraining.
 
     Args:
-        split: The store's videos to train on. `train` leaves out those in its other splits; `all` leaves out none.
+        split: The store's videos to train on. `train` leaves out those in its other splits; `all` takes them too.
+        held_out: The share of the shots that is set aside to judge the encoder on, if no validation film is left to.
+        keep: Hand back the `last` encoder, or the `best` that validation saw, which may be the starting one.
+        freeze_statistics: Keep the backbone's BatchNorm statistics as they are, even in layers that are trained.
         clip_shuffling: Fill a batch with short clips from anywhere, rather than with one run of shots.
         clip_length: Consecutive shots in a clip.
     """
@@ -106,9 +112,13 @@ class PretrainConfig(TrainingConfig):
     augmentation: AugmentationConfig = field(default_factory=AugmentationConfig)
     validate_every: int | None = 500
     split: Literal["train", "all"] = "train"
+    held_out: float = added(0.2, formerly=0.0)
+    keep: Literal["last", "best"] = "last"
+    freeze_statistics: bool = False
     clip_shuffling: bool = True
     clip_length: int = 16
 
     def __post_init__(self) -> None:
         super().__post_init__()
         within(self, "", 1, 2**20, "clip_length")
+        within(self, "", 0, 0.5, "held_out")

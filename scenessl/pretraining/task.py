@@ -1,99 +1,163 @@
 """Pretraining as a task for the training loop: an objective, a choice of positives, and a watch on the encoder."""
 
-import math
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
-from scenessl.datasets.labels import SceneLabels
-from scenessl.encoder.embedding import Embedder
 from scenessl.encoder.network import Encoder, build_encoder
 from scenessl.pretraining.clips import Clips
-from scenessl.pretraining.config import PretrainConfig
-from scenessl.pretraining.monitor import FIGURES, Probe, choose_probes, measure, verdict
-from scenessl.pretraining.objectives import OBJECTIVES
-from scenessl.pretraining.positives import Pairs, choose_pairs
-from scenessl.runtime.files import PathLike, write_json
+from scenessl.pretraining.config import OBJECTIVES, SELECTORS, PretrainConfig
+from scenessl.pretraining.corpus import Corpus, make_corpus
+from scenessl.pretraining.dataset import ShotDataset
+from scenessl.pretraining.judge import Judge
+from scenessl.pretraining.objectives import Objective
+from scenessl.pretraining.positives import Pairs
+from scenessl.pretraining.selectors import itself
+from scenessl.runtime.files import PathLike
 from scenessl.runtime.progress import log
-from scenessl.store.frames import FrameStore
+from scenessl.runtime.recipes import resolve
 from scenessl.training.loop import fit, seeded
+from scenessl.training.processes import gather
 from scenessl.training.run import Run
 from scenessl.training.task import Batch, Task
 
 
 class Pretraining(Task):
-    watched: Tensor
+    scenes: Tensor | None
+    labelled_weight: Tensor
 
-    def __init__(self, encoder: Encoder, config: PretrainConfig, shots: int, probes: list[Probe]) -> None:
+    def __init__(self, encoder: Encoder, config: PretrainConfig, corpus: Corpus) -> None:
         super().__init__()
-        encoder.freeze(config.encoder.frozen)
-        self.config, self.probes = config, probes
-        self.objective = OBJECTIVES[config.objective.name](encoder, config.objective, shots)
-        # The monitor's figures before training and at the last validation, kept here to survive a restart.
-        self.register_buffer("watched", torch.full((2, len(FIGURES)), math.nan, dtype=torch.float64))
+        self.config = config
+        self.selector = SELECTORS.bind(config.positives.name, config.positives)
+        # A queue longer than the data would hold nothing but older copies.
+        settings = replace(config.objective, queue=min(config.objective.queue, len(corpus.training)))
+        self.objective: Objective = OBJECTIVES.bind(settings.name, settings)(encoder)
+        encoder.freeze(config.encoder.frozen)  # only now, since an objective may replace BatchNorm layers
+        self.judge = Judge(encoder, corpus, config)
+        scenes = corpus.training_scenes()
+        self.register_buffer("scenes", None if scenes is None else torch.from_numpy(scenes), persistent=False)
+        self.register_buffer("labelled_weight", torch.zeros(2), persistent=False)
+        self.register_load_state_dict_pre_hook(_before_resuming)
 
     @property
     def encoder(self) -> Encoder:
         return self.objective.online[0]  # type: ignore[return-value]
 
-    def networks(self) -> list[torch.nn.Module]:
-        return [module for module in self.modules() if isinstance(module, Encoder)]
+    def networks(self) -> list[nn.Module]:
+        return [module for module in self.objective.modules() if isinstance(module, Encoder)]
+
+    def train(self, mode: bool = True) -> "Pretraining":
+        super().train(mode)
+        if self.config.freeze_statistics:
+            for layer in self.encoder.modules():
+                if isinstance(layer, _BatchNorm):
+                    layer.eval()
+        return self
 
     def begin(self, batch: Batch) -> None:
         self.objective.begin(batch["query"])
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        figures = {}
         positives = self.config.positives
-        positives = replace(positives, name="self") if self.progress < positives.warmup else positives
+        selector = itself if self.progress < positives.warmup else self.selector
+        made = []
 
         def choose(queries: Tensor) -> Pairs:
-            queries = queries.detach()
-            pairs = choose_pairs(queries, batch["shot"], batch["video"], positives)
-            sizes = (pairs.partner[:, None] == pairs.partner).sum(dim=1)
-            figures["projection_spread"] = queries.var(dim=0).sum().sqrt()
-            figures["clusters"] = sizes.reciprocal().sum()
-            figures["largest_cluster"] = sizes.max()
-            figures["partner_nearby"] = (
-                ((pairs.shots[pairs.partner] - batch["shot"]).abs() < self.config.clip_length).float().mean()
-            )
-            return pairs
+            made.append(Pairs(selector, queries, batch["shot"], batch["video"], positives.scope == "all"))
+            return made[-1]
 
-        return {"loss": self.objective(batch["query"], batch["key"], choose)} | figures
+        figures = {"loss": self.objective(batch["query"], batch["key"], choose)}
+        if made:
+            figures |= self._figures(made[0])
+            self._count_same_scene(made[0])
+        return figures
+
+    def _figures(self, pairs: Pairs) -> dict[str, Tensor]:
+        chief_partners = pairs.partner_weights().argmax(dim=1)
+        sizes = (chief_partners[:, None] == chief_partners).sum(dim=1)
+        apart = (pairs.shots[chief_partners] - pairs.shots[pairs.rows]).abs()
+        return {
+            "projection_spread": pairs.queries.var(dim=0).sum().sqrt(),
+            "clusters": sizes.reciprocal().sum(),
+            "largest_cluster": sizes.max(),
+            "partner_nearby": (apart < self.config.clip_length).float().mean(),
+        }
+
+    def _count_same_scene(self, pairs: Pairs) -> None:
+        """Adds up the weight of labelled shots' partners: of those in the shot's scene, and of all."""
+        if self.scenes is None:
+            return
+        scenes = self.scenes[pairs.shots]
+        is_labelled = scenes[pairs.rows, None] >= 0
+        is_another_shot = pairs.shots[pairs.rows, None] != pairs.shots
+        weights = pairs.partner_weights() * (is_labelled & is_another_shot)
+        in_scene = weights * (scenes[pairs.rows, None] == scenes)
+        self.labelled_weight += torch.stack([in_scene.sum(), weights.sum()])
 
     def after_step(self) -> None:
         self.objective.after_step()
 
     def validate(self, step: int) -> dict[str, float]:
-        figures = measure(Embedder(self.encoder, self.config.precision), self.probes)
-        self.watched[min(step, 1)] = torch.tensor([figures.get(name, math.nan) for name in FIGURES])
-        return figures
+        if step == 0:
+            return self.judge.measure_start(self.encoder)
+        figures = self.judge.validate(self.encoder, step)
+        in_scene, in_all = gather(self.labelled_weight[None]).sum(dim=0).tolist()
+        self.labelled_weight.zero_()
+        return figures | {"same_scene_share": in_scene / in_all} if in_all else figures
+
+    def end(self) -> None:
+        self.judge.conclude(self.encoder)
 
     def summary(self) -> dict[str, Any]:
-        known = self.watched.isfinite().all(dim=0).tolist()
-        start, end = (
-            {name: value for name, value, both in zip(FIGURES, row, known) if both} for row in self.watched.tolist()
-        )
-        return {"start": start, "end": end, "warning": verdict(start, end)}
+        return self.judge.summary()
 
     def export(self, run: Path) -> None:
-        summary = self.summary()
-        write_json(run / "summary.json", summary)
         self.encoder.save(run / "encoder.safetensors")
-        if summary["warning"]:
-            log.warning("%s: %s", run, summary["warning"])
+
+
+def _before_resuming(task: Pretraining, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    task.judge.measure_start(task.encoder)  # while it still has its starting weights
+    state.pop(f"{prefix}watched", None)  # the figures that 0.2.0 kept, which were measured on other shots
+
+
+class Pretrained(NamedTuple):
+    encoder: Encoder
+    summary: dict[str, Any]
+
+
+def fit_encoder(corpus: Corpus, config: PretrainConfig, run: Run | None = None) -> Pretrained:
+    with seeded(config.seed):
+        encoder = build_encoder(config.encoder)
+    clips = Clips(corpus.training, config, encoder.card.size)
+    task = fit(lambda: Pretraining(encoder, config, corpus), clips, config, run)
+    summary = task.summary()
+    if summary["warning"]:
+        log.warning("%s%s", f"{run.folder}: " if run else "", summary["warning"])
+    return Pretrained(task.encoder, summary)
 
 
 def train_encoder(
-    store: FrameStore, labels: SceneLabels | None, config: PretrainConfig, output: PathLike | None
-) -> tuple[Path, dict[str, Any]]:
-    shards, probes = store.shards(config.split), choose_probes(store, config.split, labels)
-    with seeded(config.seed):
-        encoder = build_encoder(config.encoder)
-    clips = Clips(shards, config, encoder.card.size)
-    run = Run(output, "pretrain", config, clips.fingerprint)
-    task = fit(lambda: Pretraining(encoder, config, clips.samples, probes), clips, run)
-    return run.folder, task.summary()
+    shots: ShotDataset,
+    config: PretrainConfig | PathLike | None = None,
+    validation: ShotDataset | None = None,
+    labels: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Pretrained:
+    """Pretrains as `pretrain` does, but writes no file, and returns the encoder with the run's summary.
+
+    Args:
+        shots: What to train on. The config decides their size and augmentation.
+        config: The settings or a recipe's name, which keywords override.
+        validation: Films to judge the encoder on. Without them, some of `shots` are held out.
+        labels: For any of the films, a 1 for each cut that ends a scene and a 0 for each other. Never trained on.
+    """
+    resolved = resolve(PretrainConfig, "pretrain", config, settings)
+    cut_labels = {name: np.asarray(cuts) for name, cuts in (labels or {}).items()}
+    return fit_encoder(make_corpus(shots, validation, cut_labels, resolved.held_out), resolved)

@@ -1,0 +1,100 @@
+"""Dividing footage into shots to train on, and probes: shots to judge the encoder on.
+
+On its training films an encoder learns the order of the shots: retrieval there rises even as boundaries get worse.
+"""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scenessl.core.errors import require
+from scenessl.core.labels import scene_numbers
+from scenessl.pretraining.dataset import ShotDataset, Stretch
+
+MOST_PROBES = 8
+MOST_PROBE_SHOTS = 256
+LEAST_PROBE_SHOTS = 16
+_USUAL_PROBE_SHOTS = 64
+"""Fewer, longer probes are preferred to ones shorter than this, which would hold too few scenes."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    training: ShotDataset
+    probes: Sequence[Stretch]
+    """Empty if nothing could be held out."""
+    labels: Mapping[str, np.ndarray]
+    """Those of each labelled film's cuts. They are never trained on."""
+
+    @property
+    def fingerprint(self) -> str:
+        return self.training.fingerprint
+
+    def training_scenes(self) -> np.ndarray | None:
+        """Each training shot's scene, numbered through all the films, or -1 where its film has no labels."""
+        if not any(name in self.labels for name in self.training.names):
+            return None
+        scenes, first = [], 0
+        for stretch in self.training.stretches:
+            if stretch.name in self.labels:
+                scenes.append(first + scene_numbers(self.labels[stretch.name])[stretch.shots])
+            else:
+                scenes.append(np.full(len(stretch), -1))
+            first += len(stretch.film)
+        return np.concatenate(scenes)
+
+
+def _spread_out(films: Sequence[Stretch], count: int, labelled: Container[str]) -> list[Stretch]:
+    """Up to `count` films from all through the list; only labelled ones if there are any."""
+    films = [film for film in films if film.name in labelled] or films
+    count = min(count, len(films))
+    return [films[place * len(films) // count] for place in range(count)]
+
+
+def _around_middle(film: Stretch, shots: int) -> tuple[Stretch, Stretch, Stretch]:
+    """What comes before the film's middle `shots`, those shots, and what comes after them."""
+    start = max(len(film) - shots, 0) // 2
+    return film.part(0, start), film.part(start, start + shots), film.part(start + shots, len(film))
+
+
+def choose_probes(films: Sequence[Stretch], labelled: Container[str] = ()) -> list[Stretch]:
+    """A bounded sample of films, so that a validation takes the same time for a data set of any size."""
+    return [_around_middle(film, MOST_PROBE_SHOTS)[1] for film in _spread_out(films, MOST_PROBES, labelled)]
+
+
+def hold_out(
+    films: Sequence[Stretch], share: float, labelled: Container[str] = ()
+) -> tuple[list[Stretch], list[Stretch]]:
+    """The stretches to train on and the probes: short films whole, and the middles of longer ones."""
+    total = sum(map(len, films))
+    if not share or total < 2 * LEAST_PROBE_SHOTS:
+        return list(films), []
+    budget = max(round(share * total), LEAST_PROBE_SHOTS)
+    probe_shots = min(_USUAL_PROBE_SHOTS, total // len(films))
+    chosen = _spread_out(films, min(max(budget // probe_shots, 1), MOST_PROBES), labelled)
+    training, probes = [], []
+    for film in films:
+        if film not in chosen:
+            training.append(film)
+            continue
+        before, middle, after = _around_middle(film, min(budget // len(chosen), MOST_PROBE_SHOTS))
+        probes.append(middle)
+        training += [part for part in (before, after) if len(part)]
+    return training, probes
+
+
+def make_corpus(
+    shots: ShotDataset, validation: ShotDataset | None, labels: Mapping[str, np.ndarray], held_out: float
+) -> Corpus:
+    """The probes come from the validation films or, where there are none, out of the training shots."""
+    for film in [*shots.stretches, *(validation.stretches if validation else [])]:
+        cuts = len(film.film) - 1
+        labelled = len(labels[film.name]) if film.name in labels else cuts
+        require(labelled == cuts, f"{film.name}: has {cuts} cuts, but labels for {labelled}")
+    if validation:
+        shared = sorted(set(shots.names) & set(validation.names))
+        require(not shared, f"{', '.join(shared[:3])}: cannot be both trained on and a validation film")
+        return Corpus(shots, choose_probes(validation.stretches, labels), labels)
+    training, probes = hold_out(shots.stretches, held_out, labels)
+    return Corpus(shots.of(training), probes, labels)
