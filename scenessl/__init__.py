@@ -4,19 +4,24 @@ import importlib
 from typing import Any
 
 from scenessl.actions.config import ActionsConfig, T3alConfig
-from scenessl.api.actions import cluster_actions, locate_actions
-from scenessl.api.videos import embed, export, ingest, segment, shots
-from scenessl.batch.options import Decoding
+from scenessl.commands.cluster_actions import cluster_actions
 from scenessl.commands.convert import convert
 from scenessl.commands.demo import demo
+from scenessl.commands.embed import embed
 from scenessl.commands.evaluate import evaluate
+from scenessl.commands.export import export
 from scenessl.commands.finetune import finetune
 from scenessl.commands.index import index
+from scenessl.commands.ingest import ingest
+from scenessl.commands.locate_actions import locate_actions
 from scenessl.commands.outcomes import BatchError, Outcome, Trained
 from scenessl.commands.pretrain import pretrain
 from scenessl.commands.reproduce import reproduce
 from scenessl.commands.search import open_index, search
+from scenessl.commands.segment import segment
+from scenessl.commands.shots import shots
 from scenessl.commands.train_actions import train_actions
+from scenessl.core.decoding import Decoding
 from scenessl.core.errors import InputError, MismatchError, SceneSSLError, TrainingError
 from scenessl.core.features import Features
 from scenessl.core.hits import Hit

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.batch.jobs import Job
-from scenessl.commands.inputs import CLIPS
 from scenessl.core.errors import InputError, MismatchError, SceneSSLError, reading, require
 from scenessl.core.segments import Result
 from scenessl.core.shots import ShotList
@@ -20,6 +19,8 @@ from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import progress
 from scenessl.store.frames import Shard
 from scenessl.store.results import result_json
+
+CLIPS = ".clips"
 
 
 def video_of(source: Source) -> Path | None:

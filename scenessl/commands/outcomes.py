@@ -1,10 +1,14 @@
 """What became of each input of a command."""
 
-from dataclasses import dataclass
+from collections.abc import Sized
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from scenessl.core.errors import InputError
+from scenessl.core.features import Features
+from scenessl.core.segments import Result
+from scenessl.core.spans import Actions
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,18 @@ class Outcome:
     """`partial` is a damaged input whose readable part was kept; `skipped` was already done."""
     output: Path | None
     message: str
+    counts: dict[str, int] = field(default_factory=dict)
+    """What the output holds, such as `{"shots": 130, "scenes": 14}`."""
+
+
+def counts_of(output: object) -> dict[str, int]:
+    if isinstance(output, Actions):
+        return {"segments": len(output.segments), "labels": len(set(output.segments.labels))}
+    if isinstance(output, Result):
+        return {"shots": len(output.timeline)} | ({"scenes": len(output.scenes)} if output.scenes else {})
+    if isinstance(output, Features):
+        return {"windows" if output.windowing else "shots": len(output.timeline)}
+    return {"shots": len(output)} if isinstance(output, Sized) else {}
 
 
 class BatchError(InputError):

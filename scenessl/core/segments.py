@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from scenessl.core.timeline import Source, Timeline
-from scenessl.core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,8 @@ class Result:
     """What each kind of evidence, such as `colour`, added to the log odds of each cut's score."""
     reviewed: bool = False
     """A person has looked through the whole result."""
+    extras: dict[str, Any] = field(default_factory=dict)
+    """What a person added to the file that means nothing to scenessl, and is kept for them."""
 
     @property
     def source(self) -> Source:
@@ -77,9 +78,6 @@ class Result:
     def segments(self) -> Segments:
         """The scenes, or one segment per shot where there are none."""
         return self.scenes or Segments.from_boundaries(self.timeline, np.ones(len(self.timeline) - 1, bool))
-
-    def contents(self) -> str:
-        return counted(len(self.timeline), "shot") + (f", {counted(len(self.scenes), 'scene')}" if self.scenes else "")
 
     def moved(self, video: Path) -> "Result":
         return replace(self, timeline=replace(self.timeline, source=replace(self.source, path=str(video.absolute()))))

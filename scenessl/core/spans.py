@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from scenessl.core.timeline import MAX_TIME, Source, Timeline
-from scenessl.core.wording import counted
 
 
 def runs(values: np.ndarray) -> np.ndarray:
@@ -98,9 +97,15 @@ class Actions:
     """A hash of the input and options that gave this result."""
     corrected: bool = False
     """A person has changed the segments since they were found."""
+    reviewed: bool = False
+    """A person has looked through the whole result."""
+    extras: dict[str, Any] = field(default_factory=dict)
+    """What a person added to the file that means nothing to scenessl, and is kept for them."""
 
-    def contents(self) -> str:
-        return f"{counted(len(self.segments), 'segment')} of {counted(len(set(self.segments.labels)), 'label')}"
+    @classmethod
+    def on(cls, timeline: Timeline, method: str, segments: Spans, levels: list[Spans] | None = None) -> Self:
+        whole = timeline.span(0, len(timeline))
+        return cls(method, timeline.source, whole["end_frame"], whole["end"], segments, levels or [])
 
     def moved(self, video: Path) -> "Actions":
         return replace(self, source=replace(self.source, path=str(video.absolute())))

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from scenessl.core.errors import InputError, require
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
 MAX_TEXT_BYTES = 2**29
+_SECONDS_FOR_PARTS_TO_START = 5
 _SAMPLES, _SAMPLE_BYTES = 64, 65536
 VIDEO_SUFFIXES = (
     ".3gp .asf .avi .divx .dv .f4v .flv .h264 .hevc .m2t .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "
@@ -84,23 +85,28 @@ def read_json(path: Path) -> Any:
 def locked(folder: Path, part: int | None = None) -> Iterator[None]:
     """Holds a folder for this process alone, and clears what a killed holder left half-written.
 
-    Processes that were launched to share a folder each hold a numbered `part` of it, and clear nothing.
+    Processes that share a folder each hold a numbered `part` of it, and clear nothing.
     """
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / f".lock{part or ''}", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{folder}: another scenessl command is writing here") from None
-    try:
+    whole = FileLock(folder / ".lock")
+    with ExitStack() as held:
+        try:
+            if part is None:
+                held.enter_context(whole.acquire(timeout=0))
+                for path in folder.glob(".lock[0-9]*"):
+                    with FileLock(path, timeout=0):
+                        pass
+            else:
+                with whole.acquire(timeout=_SECONDS_FOR_PARTS_TO_START):
+                    held.enter_context(FileLock(folder / f".lock{part}", timeout=0))
+        except Timeout:
+            raise InputError(f"{folder}: another scenessl command is writing here") from None
         for leftover in folder.glob(".*.tmp") if part is None else []:
             if re.fullmatch(r"\.[0-9a-f]{16}\.\d+\.tmp", leftover.name):
                 leftover.unlink()
         yield
-    finally:
-        lock.release()
 
 
 def existing(path: PathLike) -> Path:
@@ -134,31 +140,40 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def signature(path: Path) -> str:
+def signature(path: Path, size: int | None = None) -> str:
     """Tells large files apart at once, wherever they are moved, by their size and 64 samples of their bytes.
 
-    Two files may differ between the samples; only `content_hash` shows that they are the same.
+    Two files may differ between the samples; only `content_hash` shows that they are the same. With `size`, it is the
+    signature that the file had when it was that long.
     """
     if path.is_dir():
         return digest([(file.name, file.stat().st_size) for file in visible(path)])
-    size = path.stat().st_size
+    size = path.stat().st_size if size is None else size
     found = hashlib.sha256(str(size).encode())
     with path.open("rb") as file:
         for sample in range(_SAMPLES):
             file.seek(max(size - _SAMPLE_BYTES, 0) * sample // (_SAMPLES - 1))
-            found.update(file.read(_SAMPLE_BYTES))
+            found.update(file.read(min(_SAMPLE_BYTES, size)))
     return found.hexdigest()[:16]
 
 
 def stamp(path: Path) -> str:
     """Changes whenever a file is written to or replaced, even if its date is then set back."""
-    found = path.stat()
-    return digest(str(path.absolute()), found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
+    states = [file.stat() for file in (visible(path) if path.is_dir() else [path])]
+    return digest([(state.st_size, state.st_ino, state.st_mtime_ns, state.st_ctime_ns) for state in states])
 
 
 def content_hash(path: Path) -> str:
-    """Of every byte of a file, or of a folder's files."""
-    if path.is_dir():
-        return digest([(file.name, content_hash(file)) for file in visible(path)])
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+    """The size, and a hash of every byte, of a file or of a folder's files."""
+    found, size = xxhash.xxh3_128(), 0
+    for part in visible(path) if path.is_dir() else [path]:
+        with part.open("rb") as file:
+            hashlib.file_digest(file, lambda: found)
+            size += file.tell()
+    return f"{size}-{found.hexdigest()}"
+
+
+def size_of(content: str) -> int:
+    """The size that a `content_hash` records."""
+    size = content.partition("-")[0]
+    return int(size) if size.isascii() and size.isdecimal() else 0

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from scenessl.core.errors import require
-from scenessl.runtime.files import append_text, write_text
+from scenessl.runtime.files import append_text, content_hash, digest, stamp, write_text
 
 
 def _entry(content: bytes) -> str:
@@ -26,10 +26,23 @@ class Ledger:
             append_text(self._path, f"\n{entry}\n")  # in case a full disk cut the last line short
             self._entries.add(entry)
 
+    def wrote(self, path: Path) -> bool:
+        """Whether a text file is there, and is as scenessl left it."""
+        return path.is_file() and _entry(path.read_bytes()) in self
+
     def write(self, path: Path, text: str) -> None:
         self.note(_entry(text.encode("utf-8", "replace")))
         require(
-            not path.exists() or _entry(path.read_bytes()) in self,
+            not path.exists() or self.wrote(path),
             f"{path}: was not written by scenessl, or has been edited since; move it, or name another output",
         )
         write_text(path, text)
+
+    def content_of(self, path: Path, expected: str | None = None) -> str:
+        """A file's `content_hash`. A video that had the `expected` one, and is untouched since, is not read again."""
+        state = stamp(path)
+        if expected and digest(state, expected) in self:
+            return expected
+        content = content_hash(path)
+        self.note(digest(state, content))
+        return content

@@ -1,0 +1,49 @@
+"""Where a command that works through many inputs writes, and which of the inputs are this process's."""
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from scenessl.commands.inputs import Input
+from scenessl.core.decoding import Decoding
+from scenessl.core.errors import InputError
+from scenessl.runtime.files import PathLike, locked
+from scenessl.runtime.machine import launch
+
+
+@dataclass(frozen=True)
+class Batch:
+    output: Path
+    decoding: Decoding = field(default_factory=Decoding)
+    force: bool = False
+    shard: str | None = None
+    formats: Sequence[str] = ()
+    media: PathLike | None = None
+
+    def _part(self) -> tuple[int, int]:
+        """This process's number from 0, and how many share the inputs. They need not talk to each other."""
+        rank, processes = launch()
+        given = re.fullmatch(r"(\d{1,6})/(\d{1,6})", self.shard or "1/1")
+        if not given or not 1 <= int(given[1]) <= int(given[2]):
+            raise InputError(f"shard is {self.shard}, but must be I/N with I from 1 to N, such as 2/8")
+        return (int(given[1]) - 1) * processes + rank, int(given[2]) * processes
+
+    def share(self, inputs: list[Input]) -> list[Input]:
+        part, parts = self._part()
+        return inputs[part::parts]
+
+    @contextmanager
+    def held(self) -> Iterator[Path]:
+        """Keeps other commands out of the output, and yields a folder for what is needed only meanwhile."""
+        part, parts = self._part()
+        scratch = self.output / f".scratch{part}"
+        with locked(self.output, part if parts > 1 else None):
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            try:
+                yield scratch
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)

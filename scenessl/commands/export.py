@@ -1,0 +1,54 @@
+"""`export`: from results to other formats."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from scenessl.commands.batch import Batch
+from scenessl.commands.exports import Exporter, Format
+from scenessl.commands.inputs import Input, find_inputs
+from scenessl.commands.naming import name_uniquely
+from scenessl.commands.outcomes import Outcome, counts_of
+from scenessl.commands.runner import is_corrected
+from scenessl.commands.scheduling import Steps, work_through
+from scenessl.core.errors import require
+from scenessl.runtime.files import PathLike, Paths
+from scenessl.runtime.progress import log
+from scenessl.store.results import read_either, result_json, write_result
+
+
+def export(
+    inputs: Paths, output: PathLike, formats: Sequence[Format], media: PathLike | None = None, shard: str | None = None
+) -> list[Outcome]:
+    """Write results, perhaps corrected by hand, in other formats.
+
+    Args:
+        inputs: Result files, or folders of them.
+        output: The folder to write to.
+        formats: The formats to write.
+        media: A folder in which to look for videos that have moved.
+        shard: I/N, to take part I of the inputs while other jobs take the rest.
+    """
+    found, batch = find_inputs(inputs, ["result"]), Batch(Path(output), shard=shard)
+    exporter = Exporter(batch.output, formats, media)
+
+    def process(item: Input) -> Steps[Outcome]:
+        result, target = read_either(item.path), batch.output / f"{item.name}.json"
+        held = read_either(target) if target.exists() else None
+        if held:
+            is_same = (held.source.signature or held.source.path) in (result.source.signature, result.source.path)
+            require(is_same, f"{target}: describes another video of the same name; name another output")
+        if "json" in formats and not (held and result_json(held)["checksum"] == result_json(result)["checksum"]):
+            require(not held or type(held) is type(result), f"{target}: holds another kind of result")
+            require(not is_corrected(held), f"{target}: holds other corrections; name another output")
+            video = exporter.find(result, item.path.parent)
+            write_result(target, result.moved(video) if video else result)
+        spare = scratch / f"{item.name}.shard"
+        warnings = yield from exporter.export(item.name, result, None, spare, item.path.parent, None)
+        spare.unlink(missing_ok=True)
+        for warning in warnings:
+            log.warning("%s: %s", item.path, warning)
+        message = "; ".join([", ".join(formats), *warnings])
+        return Outcome(item.name, item.path, "done", batch.output, message, counts_of(result))
+
+    with batch.held() as scratch:
+        return work_through(batch.share(name_uniquely(found, lambda name: None)), process, batch.decoding)

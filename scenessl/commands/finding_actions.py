@@ -1,0 +1,42 @@
+"""What `actions cluster` and `actions locate` share. Their inputs are videos, embedded over windows, or features."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from scenessl.commands.exports import Format
+from scenessl.commands.inputs import Input
+from scenessl.commands.runner import Method, Work
+from scenessl.core.errors import require
+from scenessl.core.features import Features
+from scenessl.core.spans import Actions
+from scenessl.encoder.models import Embedding
+from scenessl.runtime.files import digest
+
+
+def formats_for(inputs: list[Input], formats: Sequence[Format] | None) -> Sequence[Format]:
+    if formats is not None:
+        return formats
+    return ["html"] if any(item.kind == "video" for item in inputs) else []
+
+
+def actions_method(
+    embedding: Embedding,
+    read: Callable[[Input], Features],
+    find: Callable[[Input, Features], Actions],
+    key: Callable[[Input], str],
+    prepare: Callable[[], object] = lambda: None,
+) -> Method:
+    def make(work: Work) -> Actions:
+        return find(work.item, embedding(work.shard) if work.shard else read(work.item))
+
+    def check(target: Path, held: object, is_kept: bool) -> None:
+        require(isinstance(held, Actions), f"{target}: holds shots and scenes, not actions")
+
+    return Method(
+        make,
+        key=lambda item: digest(key(item), embedding.key if item.kind == "video" else None),
+        check=check,
+        prepare=prepare,
+        released_key=lambda item: None,
+        windowing=lambda: embedding.windowing,
+    )

@@ -1,0 +1,42 @@
+"""The `settings` that release 0.2.0 recorded, by which its outputs are known to be up to date and left as they are."""
+
+from scenessl.commands.inputs import Input
+from scenessl.core.decoding import Decoding
+from scenessl.core.shots import ShotList
+from scenessl.runtime.files import digest, signature
+from scenessl.scenes.segmenter import Segmenter
+from scenessl.store.frames import Shard
+
+_DETECTOR = 1
+_DEFAULT_ENCODER = "b3b3832f5c21e7e5"
+_LABEL_FREE = {
+    "whitening": 0.4, "length_weight": 0.38, "cohesion": 0.46, "scene_cost": 1.3, "length_before": 0.38,
+    "length_after": 0.45, "link_sharpness": 2.9, "link_reach": 8.0, "posterior": 0.75, "nearest": -0.29,
+    "links": -0.3, "length_next": 0.23, "bias": -0.27,
+}  # fmt: skip
+
+
+def shots_settings(item: Input, decoding: Decoding, given: ShotList | None) -> str | None:
+    """None where the options are ones that it did not have."""
+    if decoding != Decoding(decoding.shots, decoding.max_shot) or (given and item.kind != "video"):
+        return None
+    if item.kind == "video":
+        return digest(item.source.signature, given.frames.tolist() if given else _DETECTOR, decoding.max_shot)
+    if item.film:
+        return item.film.signature()
+    return Shard(item.path).fingerprint if item.kind == "shard" else signature(item.path)
+
+
+def scenes_settings(segmenter: Segmenter, item: Input) -> str | None:
+    """What followed those of the shots."""
+    if segmenter.precision != "auto":
+        return None
+    head = segmenter.trained_head
+    if item.kind == "features":
+        encoders = [signature(path) for path in item.others]
+    elif segmenter.encoder or head:
+        encoders = [embedding.space.fingerprint or "" for embedding in segmenter.embeddings]
+    else:
+        encoders = [_DEFAULT_ENCODER]
+    method = "twfinch" if segmenter.twfinch else head.fingerprint() if head else _LABEL_FREE
+    return digest(encoders, method, segmenter.scenes, segmenter.min_length, segmenter.threshold)

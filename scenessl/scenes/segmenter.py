@@ -1,0 +1,124 @@
+"""From a video, its keyframes or its features to its scenes."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scenessl.core.decoding import Decoding
+from scenessl.core.errors import InputError, require
+from scenessl.core.features import Features
+from scenessl.core.segments import Result
+from scenessl.datasets.shot_lists import ShotLists, read_shot_list
+from scenessl.encoder.models import Embedding
+from scenessl.runtime.files import PathLike, content_hash, existing
+from scenessl.runtime.options import options_key
+from scenessl.runtime.progress import log
+from scenessl.scenes import label_free
+from scenessl.scenes.division import divide
+from scenessl.store.frames import Shard
+from scenessl.training.config import Precision
+from scenessl.video.shards import Job, scan_video
+
+if TYPE_CHECKING:
+    from scenessl.scenes.head import Head
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """Finds scenes and leaves no file. Its models are loaded once, when it is first called.
+
+    Its options are those of `segment`. Call it with a video's path, with `Features`, or with a list of the same film's
+    features where the head reads several sets.
+    """
+
+    encoder: PathLike | None = None
+    head: PathLike | None = None
+    scenes: int | None = None
+    min_length: float = 0
+    threshold: float | None = None
+    precision: Precision = "auto"
+    decoding: Decoding = field(default_factory=Decoding)
+    twfinch: bool = False
+
+    def __post_init__(self) -> None:
+        scenes, threshold = self.scenes, self.threshold
+        require(scenes is None or scenes > 0, f"scenes is {scenes}, but must be above 0")
+        require(self.min_length >= 0, f"min_length is {self.min_length}, but cannot be negative")
+        require(threshold is None or 0 <= threshold <= 1, f"threshold is {threshold}, but must be from 0 to 1")
+        require(scenes is None or threshold is None, "give either a number of scenes or a threshold")
+        require(not (self.twfinch and self.head), "give either a head or twfinch")
+
+    def __call__(self, film: PathLike | Shard | Features | Sequence[Features]) -> Result:
+        if isinstance(film, str | Path):
+            return self._of_video(existing(film))
+        if isinstance(film, Shard):
+            return self._of_features([embedding(film) for embedding in self.embeddings])
+        return self._of_features([film] if isinstance(film, Features) else film)
+
+    def _of_video(self, video: Path) -> Result:
+        given = None
+        if self.decoding.shots:
+            if (listed := ShotLists(self.decoding.shots).find(video.stem, alone=True)) is None:
+                raise InputError(f"{self.decoding.shots}: has no shot list named for {video.name}")
+            given = read_shot_list(listed)
+        with tempfile.TemporaryDirectory() as folder:
+            shard = Path(folder) / f"{video.stem}.shard"
+            scanned = scan_video(Job(video, shard, self.decoding, given, content=content_hash(video)))
+            for warning in scanned.warnings:
+                log.warning("%s: %s", video, warning)
+            return self(Shard(shard))
+
+    def _of_features(self, sets: Sequence[Features]) -> Result:
+        timeline = sets[0].timeline
+        name = timeline.source.path or "the features"
+        if sets[0].windowing:
+            log.warning("%s: is embedded over fixed windows, which are taken for shots", name)
+        scores, usual_threshold = self._scores(sets, name)
+        threshold = usual_threshold if self.threshold is None else self.threshold
+        scenes = divide(timeline, scores, threshold, self.scenes, self.min_length)
+        if self.scenes and len(scenes) < self.scenes:
+            log.warning("%s: has room for only %d of the %d scenes asked for", name, len(scenes), self.scenes)
+        return Result(timeline, scores, scenes)
+
+    def _scores(self, sets: Sequence[Features], name: str) -> tuple[np.ndarray, float]:
+        """Each cut's score, and the method's own threshold."""
+        if head := self.trained_head:
+            head.check([features.space for features in sets], f"the head {self.head}", name)
+            return head.scores(head.inputs(sets)), float(head.threshold)
+        if self.twfinch:
+            from scenessl.actions.finch import scene_scores
+
+            return scene_scores(sets[0].vectors, self.scenes), 0.5
+        return label_free.label_free_scores(*sets), label_free.THRESHOLD
+
+    @cached_property
+    def trained_head(self) -> "Head | None":
+        if self.head is None:
+            return None
+        from scenessl.scenes.head import load_head
+
+        return load_head(self.head)
+
+    @cached_property
+    def embeddings(self) -> list[Embedding]:
+        """Loaded. There is one, unless the head reads several feature sets."""
+        head, names = self.trained_head, [self.encoder]
+        if head and not self.encoder:
+            names = [space.encoder for space in head.spaces]
+            require(all(names), f"{self.head}: was trained on another tool's features, so it needs those as input")
+        embeddings = [Embedding(name, self.precision) for name in names]
+        spaces = [embedding.space for embedding in embeddings]
+        if head:
+            head.check(spaces, f"the head {self.head}", spaces[0].encoder)
+        return embeddings
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of every option, in which the head counts by its weights. The encoders' are in their own keys."""
+        head = self.trained_head.fingerprint() if self.trained_head else None
+        return options_key(replace(self, encoder=None, head=head, decoding=Decoding()), label_free.Setting())

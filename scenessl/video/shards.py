@@ -1,0 +1,63 @@
+"""From a video file to its timeline, and to a shard of its keyframes if one is wanted."""
+
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from scenessl.core.decoding import Decoding
+from scenessl.core.rows import Windowing
+from scenessl.core.shots import ShotList
+from scenessl.core.timeline import Timeline
+from scenessl.runtime.progress import Report
+from scenessl.store.frames import write_shard
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One pass over one video."""
+
+    video: Path
+    shard: Path | None = None
+    decoding: Decoding = field(default_factory=Decoding)
+    given: ShotList | None = None
+    windowing: Windowing | None = None
+    """Set where the video is cut into fixed windows, and not into shots."""
+    settings: str = ""
+    content: str | None = None
+    """These two are recorded with what is found, so that a rerun can tell that it is up to date."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scanned:
+    timeline: Timeline
+    warnings: list[str]
+
+
+def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -> Scanned:
+    # The process that only hands out jobs has no use for PyAV.
+    from scenessl.video.decode import Decoder
+    from scenessl.video.keyframes import Keyframes
+    from scenessl.video.scan import scan_shots
+    from scenessl.video.windows import scan_windows
+
+    decoding = job.decoding
+    warnings: list[str] = []
+    with tempfile.TemporaryFile(dir=job.shard.parent if job.shard else None) as spool:
+        keyframes = Keyframes(spool) if job.shard else None
+        if job.windowing and keyframes:
+            timeline = scan_windows(job.video, job.windowing, keyframes, threads, report)
+        else:
+            with Decoder(job.video, threads) as decoder:
+                timeline = scan_shots(
+                    decoder,
+                    given=job.given,
+                    max_shot=decoding.max_shot,
+                    sensitivity=decoding.sensitivity,
+                    keyframes=keyframes,
+                    report=report,
+                    warn=warnings.append,
+                )
+        timeline = replace(timeline, source=replace(timeline.source, content=job.content))
+        if job.shard and keyframes:
+            write_shard(job.shard, timeline, keyframes, job.settings)
+    return Scanned(timeline, warnings)
