@@ -30,7 +30,8 @@ def call(times: str, *words: str) -> None:
     if "_" in words[0]:
         timing(getattr(scenessl, words[0]))(words[1])
     else:
-        COMMANDS.update({name: (timing(function), count) for name, (function, count) in COMMANDS.items()})
+        name, _ = COMMANDS.get(words[0]) or COMMANDS[" ".join(words[:2])]
+        setattr(scenessl, name, timing(getattr(scenessl, name)))
         sys.argv[1:] = words
         main()
 

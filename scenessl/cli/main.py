@@ -6,93 +6,133 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import scenessl
-from scenessl.cli.parser import parse, summary
+from scenessl.cli.parser import Controls, parse, summary
 from scenessl.cli.printing import show
 from scenessl.commands.outcomes import BatchError
-from scenessl.core.errors import InputError, SceneSSLError, describe
+from scenessl.core.errors import BadValueError, SceneSSLError, describe, expect
+from scenessl.runtime.hardware import use_hardware
 from scenessl.runtime.machine import launch
 from scenessl.runtime.progress import log
 
-# Each command's function, and how many of its first parameters are given without a name.
-COMMANDS: dict[str, tuple[Callable[..., Any], int]] = {
-    "demo": (scenessl.demo, 0),
-    "shots": (scenessl.shots, 1),
-    "segment": (scenessl.segment, 1),
-    "export": (scenessl.export, 1),
-    "ingest": (scenessl.ingest, 1),
-    "pretrain": (scenessl.pretrain, 0),
-    "embed": (scenessl.embed, 1),
-    "finetune": (scenessl.finetune, 0),
-    "index": (scenessl.index, 1),
-    "search": (scenessl.search, 1),
-    "actions cluster": (scenessl.cluster_actions, 1),
-    "actions train": (scenessl.train_actions, 0),
-    "actions locate": (scenessl.locate_actions, 1),
-    "evaluate": (scenessl.evaluate, 2),
-    "convert": (scenessl.convert, 1),
-    "reproduce": (scenessl.reproduce, 1),
+# Each command's function in `scenessl`, and how many of its first parameters are given without a name.
+COMMANDS = {
+    "demo": ("demo", 0),
+    "shots": ("shots", 1),
+    "segment": ("segment", 1),
+    "export": ("export", 1),
+    "ingest": ("ingest", 1),
+    "pretrain": ("pretrain", 0),
+    "embed": ("embed", 1),
+    "finetune": ("finetune", 0),
+    "index": ("index", 1),
+    "search": ("search", 1),
+    "actions cluster": ("cluster_actions", 1),
+    "actions train": ("train_actions", 0),
+    "actions locate": ("locate_actions", 1),
+    "evaluate": ("evaluate", 2),
+    "convert": ("convert", 1),
+    "reproduce": ("reproduce", 1),
 }
+FAILED, WRONG_USAGE, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+_HELP = ("-h", "--help")
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, since progress bars stand in for standard error while they are shown.
-        print("warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr, flush=True)
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        # Standard error is looked up each time, since progress bars stand in for it while they are shown.
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
 
 
-def _run(words: Sequence[str]) -> None:
-    name, words = words[0] if words else "--help", words[1:]
+@contextmanager
+def _messages(quiet: bool) -> Iterator[None]:
+    handler, level = _Messages(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def _function(command: str) -> Callable[..., Any]:
+    return getattr(scenessl, COMMANDS[command][0])
+
+
+def _call(function: Callable[..., Any], arguments: dict[str, Any], controls: Controls) -> Any:
+    # Whatever a plugin or a library prints must not land in the JSON.
+    output = sys.stderr if controls.json else sys.stdout
+    with _messages(controls.quiet), use_hardware(controls.device, controls.threads), redirect_stdout(output):
+        return function(**arguments)
+
+
+def _run_command(command: str, words: Sequence[str]) -> None:
+    function = _function(command)
+    arguments, controls = parse(command, function, COMMANDS[command][1], words)
+    try:
+        value = _call(function, arguments, controls)
+    except BatchError as error:
+        if controls.json or len(error.outcomes) > 1:
+            show(error.outcomes, controls.json)
+        raise
+    # Launched processes each report their share of a batch. Any other result they all hold, and the first says it.
+    is_batch = isinstance(value, list) and all(isinstance(row, scenessl.Outcome) for row in value)
+    if controls.json or not (controls.quiet and is_batch):
+        rank, _ = launch()
+        if is_batch or rank == 0:
+            show(value, controls.json)
+
+
+def _dispatch(words: Sequence[str]) -> None:
+    name, *rest = words or ["--help"]
     family = [command for command in COMMANDS if command.startswith(f"{name} ")]
     if family:
-        own, words = words[0] if words else "--help", words[1:]
-        name = own if own in ("-h", "--help") else f"{name} {own}"
+        member, *rest = rest or ["--help"]
+        name = member if member in _HELP else f"{name} {member}"
     if name == "--version":
-        from importlib.metadata import version
-
-        print("scenessl", version("scenessl"))
-    elif name in ("-h", "--help"):
+        print("scenessl", scenessl.__version__)
+    elif name in _HELP:
         print(f"usage: scenessl COMMAND [--help]\n\n{scenessl.__doc__}\n")
-        print("\n".join(f"  {name:17}{summary(COMMANDS[name][0])}" for name in family or COMMANDS))
-    elif name not in COMMANDS:
-        raise InputError(f"{name} is not a command; they are {', '.join(family or COMMANDS)}")
+        for command in family or COMMANDS:
+            print(f"  {command:17}{summary(_function(command))}")
     else:
-        function, positionals = COMMANDS[name]
-        arguments, as_json = parse(name, function, positionals, words)
-        try:
-            value = function(**arguments)
-        except BatchError as error:
-            if as_json or len(error.outcomes) > 1:
-                show(error.outcomes, as_json)
-            raise
-        # Launched processes each report their share of a batch; any other result they all hold, and one says it.
-        if isinstance(value, list) or launch()[0] == 0:
-            show(value, as_json)
+        expect(name in COMMANDS, f"{name} is not a command; they are {', '.join(family or COMMANDS)}")
+        _run_command(name, rest)
+
+
+def _explain(error: BaseException) -> tuple[int, str]:
+    """The exit status, and what to say."""
+    if isinstance(error, KeyboardInterrupt):
+        return INTERRUPTED, "interrupted; the same command goes on from here"
+    if isinstance(error, SceneSSLError | OSError):
+        # A bad value in a file is reported with that file's name, so one that gets this far was an option's.
+        return WRONG_USAGE if isinstance(error, BadValueError) else FAILED, describe(error)
+    return FAILED, f"a fault in scenessl or a plugin, and not in your files: {error!r}"
 
 
 def run(words: Sequence[str]) -> int:
     """Runs a command and returns its exit status."""
-    handler, level = _Messages(), log.level
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
     try:
-        _run(words)
+        _dispatch(words)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (SceneSSLError, OSError) as error:
-        print(f"scenessl: error: {describe(error)}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("scenessl: interrupted; the same command goes on from here", file=sys.stderr)
-        return 130
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
+        return BROKEN_PIPE
+    except (Exception, KeyboardInterrupt) as error:
+        status, message = _explain(error)
+        if "--debug" in words or not isinstance(error, SceneSSLError | OSError | KeyboardInterrupt):
+            traceback.print_exc()
+        print("scenessl:" if status == INTERRUPTED else "scenessl: error:", message, file=sys.stderr)
+        if "--json" in words and not isinstance(error, BatchError):  # whose outcomes are the JSON
+            show({"error": message, "exit_status": status}, as_json=True)
+        return status
     return 0
 
 

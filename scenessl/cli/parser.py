@@ -1,16 +1,43 @@
-"""A command's options, read from its function's signature and docstring so that each is declared once."""
+"""A command's options, read from its function's signature and docstring so that each is declared once.
+
+jsonargparse can do this too, but importing it would double the time that a search or an export takes.
+"""
 
 import argparse
 import inspect
+import sys
 from collections.abc import Callable, Sequence
-from dataclasses import fields, is_dataclass
+from contextlib import redirect_stdout
+from dataclasses import dataclass, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 
 import docstring_parser
 
-from scenessl.core.errors import InputError
+from scenessl.core.errors import BadValueError
+from scenessl.runtime.files import Paths, existing
 from scenessl.runtime.registry import load_plugin
+
+
+@dataclass(frozen=True)
+class Controls:
+    """What every command takes.
+
+    Args:
+        json: Print one JSON value, which is the outcome or the error.
+        quiet: Print no progress and no list of outputs, only warnings, errors and answers.
+        debug: Print the traceback of an error.
+        device: Where to compute: auto, cpu, mps, cuda or cuda:N.
+        threads: The most CPU threads to use. By default one for each core.
+        plugin: Python files or modules that register parts of your own.
+    """
+
+    json: bool = False
+    quiet: bool = False
+    debug: bool = False
+    device: str | None = None
+    threads: int | None = None
+    plugin: Sequence[str] = ()
 
 
 class Parser(argparse.ArgumentParser):
@@ -18,10 +45,11 @@ class Parser(argparse.ArgumentParser):
         super().__init__(prog, description=description, argument_default=argparse.SUPPRESS, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message} (see '{self.prog} --help')")
+        raise BadValueError(f"{message} (see '{self.prog} --help')")
 
     def option(self, name: str, **options: Any) -> None:
-        self.add_argument(*dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"]), dest=name, **options)
+        spellings = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])
+        self.add_argument(*spellings, dest=name, **options)
 
 
 def summary(function: Callable) -> str:
@@ -29,8 +57,12 @@ def summary(function: Callable) -> str:
 
 
 def _notes(*documented: Any) -> dict[str, str]:
-    parsed = (docstring_parser.parse(target.__doc__ or "") for target in documented)
-    return {note.arg_name: (note.description or "").replace("%", "%%") for own in parsed for note in own.params}
+    """What the docstrings say of each parameter."""
+    notes = {}
+    for target in documented:
+        for parameter in docstring_parser.parse(target.__doc__ or "").params:
+            notes[parameter.arg_name] = (parameter.description or "").replace("%", "%%")
+    return notes
 
 
 def _members(annotation: Any) -> list[Any]:
@@ -41,8 +73,9 @@ def _members(annotation: Any) -> list[Any]:
 def _reading(annotation: Any) -> dict[str, Any]:
     """How to read a value of this type. Names and paths are kept as typed, though they may look like numbers."""
     members = _members(annotation)
-    if lists := [member for member in members if get_origin(member) is Sequence]:
-        return _reading(get_args(lists[0])[0]) | {"nargs": "+", "action": "extend"}
+    for member in members:
+        if get_origin(member) is Sequence:
+            return _reading(get_args(member)[0]) | {"nargs": "+", "action": "extend"}
     if get_origin(members[0]) is Literal:
         return {"choices": get_args(members[0])}
     if members[0] is bool:
@@ -52,66 +85,91 @@ def _reading(annotation: Any) -> dict[str, Any]:
 
 def _add_settings(parser: Parser, defaults: Any, prefix: str = "") -> None:
     """A trainer's settings. They are passed on as text, and checked with the recipe that they override."""
-    notes = _notes(*type(defaults).__mro__[-2::-1])
+    notes = _notes(*reversed(type(defaults).__mro__))
     for field in fields(defaults):
         value = getattr(defaults, field.name)
         if is_dataclass(value):
             _add_settings(parser, value, f"{prefix}{field.name}.")
         elif "registry" not in field.metadata:
-            shown = "" if value is None else f" Default: {str(value).lower()}."
-            values: dict[str, Any] = (
-                {"choices": _reading(field.type).get("choices")}
-                if get_origin(field.type) is Literal
-                else {"metavar": "VALUE"}
-            )
-            switch: dict[str, Any] = {"nargs": "?", "const": "true"} if isinstance(value, bool) else {}
-            parser.option(prefix + field.name, help=notes[field.name] + shown, **values, **switch)
+            options: dict[str, Any] = {"help": notes[field.name]}
+            if value is not None:
+                options["help"] += f" Default: {str(value).lower()}."
+            options |= _reading(field.type) if get_origin(field.type) is Literal else {"metavar": "VALUE"}
+            if isinstance(value, bool):
+                options |= {"nargs": "?", "const": "true"}
+            parser.option(prefix + field.name, **options)
 
 
 def _groups(target: Callable) -> dict[str, Any]:
     """The parameters that are dataclasses, whose fields are options of their own."""
-    kinds = {name: _members(own.annotation) for name, own in inspect.signature(target).parameters.items()}
-    return {name: members[0] for name, members in kinds.items() if len(members) == 1 and is_dataclass(members[0])}
+    groups = {}
+    for name, parameter in inspect.signature(target).parameters.items():
+        members = _members(parameter.annotation)
+        if len(members) == 1 and is_dataclass(members[0]):
+            groups[name] = members[0]
+    return groups
 
 
 def _add_parameters(parser: Parser, target: Callable, positionals: int = 0) -> None:
-    notes = _notes(target)
+    notes, groups = _notes(target), _groups(target)
     for place, (name, parameter) in enumerate(inspect.signature(target).parameters.items()):
-        if group := _groups(target).get(name):
-            _add_parameters(parser, group)
-        elif parameter.kind == parameter.VAR_KEYWORD:
-            _add_settings(parser, _members(target.__annotations__["config"])[0]())
+        if name in groups:
+            _add_parameters(parser, groups[name])
+            continue
+        if parameter.kind == parameter.VAR_KEYWORD:
+            config_class = _members(target.__annotations__["config"])[0]
+            _add_settings(parser, config_class())
+            continue
+        options: dict[str, Any] = _reading(parameter.annotation) | {"help": notes[name]}
+        default, required = parameter.default, parameter.default is parameter.empty
+        if default and not required and default is not True:
+            options["help"] += f" Default: {' '.join(default) if isinstance(default, tuple) else default}."
+        if default is True:
+            options["action"] = argparse.BooleanOptionalAction
+        if place >= positionals:
+            parser.option(name, required=required, **options)
+        elif parameter.annotation == Paths:
+            parser.add_argument(name, **options | {"nargs": "*"})
+            parser.option("list", metavar="FILE", help="A text file that names more of these, one on each line.")
         else:
-            required = parameter.default is parameter.empty
-            default = " ".join(parameter.default) if isinstance(parameter.default, tuple) else parameter.default
-            shown = "" if required or not default else f" Default: {default}."
-            options: dict[str, Any] = _reading(parameter.annotation) | {"help": notes[name] + shown}
-            if place < positionals:
-                options |= {} if required else {"nargs": "*"}
-                parser.add_argument(name, **options)
-            else:
-                parser.option(name, required=required, **options)
+            parser.add_argument(name, **options)
 
 
-def parse(name: str, function: Callable, positionals: int, words: Sequence[str]) -> tuple[dict[str, Any], bool]:
-    """The function's arguments, and whether `--json` was given."""
+def _take(arguments: dict[str, Any], group: Any) -> Any:
+    """Moves a dataclass's fields out of the arguments."""
+    return group(**{field.name: arguments.pop(field.name) for field in fields(group) if field.name in arguments})
+
+
+def _join_listed(parser: Parser, function: Callable, positionals: int, arguments: dict[str, Any]) -> None:
+    for name, parameter in list(inspect.signature(function).parameters.items())[:positionals]:
+        if parameter.annotation != Paths:
+            continue
+        if "list" in arguments:
+            from scenessl.runtime.tables import read_text
+
+            lines = read_text(existing(arguments.pop("list"))).splitlines()
+            # Explorer's "Copy as path" puts quotes around each.
+            arguments[name] = [*arguments.get(name, []), *(line.strip().strip('"') for line in lines if line.strip())]
+        if not arguments.get(name) and parameter.default is parameter.empty:
+            parser.error(f"the following arguments are required: {name}")
+
+
+def parse(name: str, function: Callable, positionals: int, words: Sequence[str]) -> tuple[dict[str, Any], Controls]:
+    """The function's arguments, and the controls. Any plugins are loaded."""
     parser = Parser(f"scenessl {name}", summary(function))
     _add_parameters(parser, function, positionals)
-    parser.option("json", action="store_true", help="Print the outcome as one JSON value.")
-    parser.option("plugin", action="append", help="A Python file or module that registers parts of your own.")
-    known, others = parser.parse_known_args(words)
-    arguments = vars(known)
-    plugins = arguments.pop("plugin", [])
-    for plugin in plugins:
-        load_plugin(plugin)
-    if others:
+    _add_parameters(parser, Controls)
+    known, unknown = parser.parse_known_args(words)
+    if "plugin" in known and "settings" in inspect.signature(function).parameters:
         # A plugin's settings are known only once its part is chosen, and are checked with the recipe.
-        for word in others if plugins and "settings" in inspect.signature(function).parameters else []:
-            if word.startswith("--"):
-                parser.option(word[2:].partition("=")[0].replace("-", "_"), nargs="?", const="true")
-        arguments = vars(parser.parse_args(words))
-        arguments.pop("plugin", None)
-    for group, kind in _groups(function).items():
-        given = [field.name for field in fields(kind) if field.name in arguments]
-        arguments[group] = kind(**{key: arguments.pop(key) for key in given})
-    return arguments, arguments.pop("json", False)
+        for setting in {word[2:].partition("=")[0].replace("-", "_") for word in unknown if word.startswith("--")}:
+            parser.option(setting, nargs="?", const="true")
+    arguments = vars(parser.parse_args(words))
+    controls = _take(arguments, Controls)
+    with redirect_stdout(sys.stderr):
+        for plugin in controls.plugin:
+            load_plugin(plugin)
+    _join_listed(parser, function, positionals, arguments)
+    for group_name, group in _groups(function).items():
+        arguments[group_name] = _take(arguments, group)
+    return arguments, controls

@@ -11,59 +11,86 @@ from scenessl.commands.outcomes import Outcome, Trained
 from scenessl.core.hits import Hit
 from scenessl.runtime.machine import launch
 
-
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_text, value))
-    text = "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
-    # A file's name must not move the cursor or break the table.
-    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
-
-
-def _table(rows: Iterable[Sequence[Any]]) -> None:
-    """Never wrapped or cut, so that paths can be copied and lines searched."""
-    from rich.cells import cell_len
-
-    cells = [[_text(value) for value in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells)]
-    for row in cells:
-        print("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths)).rstrip())
-
-
-def _flat(figures: dict[str, Any]) -> dict[tuple[str, str], Any]:
-    nested = {name: value if isinstance(value, dict) else {"": value} for name, value in figures.items()}
-    return {(name, inner): own for name, values in nested.items() for inner, own in values.items()}
-
-
-def _figures(figures: dict[str, Any]) -> None:
-    figures = dict(figures)
-    protocol, baseline = dict(figures.pop("protocol", {})), _flat(figures.pop("equal_split", {}))
-    rows = [
-        (" ".join(key).strip(), value, *[baseline.get(key, "")] * bool(baseline), protocol.pop(key[0], ""))
-        for key, value in _flat(figures).items()
-    ]
-    _table([*[("", "", "equal split", "")] * bool(baseline), *rows])
+_HIT_COLUMNS = ("query", "video", "shot", "scene", "start_timecode", "end_timecode", "score")
+_BASELINE_HEADER = ["", "", "equal split", ""]
 
 
 def show(value: Any, as_json: bool) -> None:
     if isinstance(value, Trained):
         value = {"run": value.run} | value.summary
     if as_json:
-        print(json.dumps(value, default=lambda item: asdict(item) if is_dataclass(item) else str(item)))  # type: ignore[arg-type]
+        print(json.dumps(value, default=_as_json))
     elif isinstance(value, dict):
-        _figures(value)
-    elif not value:
+        _print_figures(value)
+    elif value == []:
         print("nothing was found", file=sys.stderr)
-    elif isinstance(value[0], Hit):
-        columns = ("query", "video", "shot", "scene", "start_timecode", "end_timecode", "score")
-        _table([columns, *([getattr(hit, column) for column in columns] for hit in value)])
-    else:
-        _outcomes(value)
+    elif value and isinstance(value[0], Outcome):
+        _print_outcomes(value)
+    elif value:
+        _print_rows(value)
 
 
-def _outcomes(outcomes: list[Outcome]) -> None:
-    _table((outcome.status, outcome.output or outcome.name, outcome.message) for outcome in outcomes)
+def _as_json(value: Any) -> Any:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    # A file's name must not move the cursor or break the table.
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in str(value))
+
+
+def _print_table(rows: Iterable[Sequence[Any]]) -> None:
+    """Never wrapped or cut, so that paths can be copied and lines searched."""
+    from rich.cells import cell_len
+
+    texts = [[_text(value) for value in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*texts)]
+    for row in texts:
+        padded = [text + " " * (width - cell_len(text)) for text, width in zip(row, widths)]
+        print("  ".join(padded).rstrip())
+
+
+def _print_rows(rows: list[Any]) -> None:
+    """Of dataclasses or dictionaries, under the names of their fields."""
+    records = [row if isinstance(row, dict) else asdict(row) for row in rows]
+    columns = _HIT_COLUMNS if isinstance(rows[0], Hit) else tuple(records[0])
+    _print_table([columns, *([record.get(column) for column in columns] for record in records)])
+
+
+def _flattened(figures: dict[str, Any]) -> dict[tuple[str, str], Any]:
+    """Each figure under its name and, if it is one of a group, its own name within that."""
+    flat = {}
+    for name, value in figures.items():
+        group = value if isinstance(value, dict) else {"": value}
+        for member, figure in group.items():
+            flat[name, member] = figure
+    return flat
+
+
+def _print_figures(figures: dict[str, Any]) -> None:
+    figures = dict(figures)
+    protocols = dict(figures.pop("protocol", {}))
+    baseline = _flattened(figures.pop("equal_split", {}))
+    rows = [_BASELINE_HEADER] if baseline else []
+    for (name, member), value in _flattened(figures).items():
+        row = [f"{name} {member}".strip(), value]
+        if baseline:
+            row.append(baseline.get((name, member), ""))
+        row.append(protocols.pop(name, ""))  # beside the first of a group alone
+        rows.append(row)
+    _print_table(rows)
+
+
+def _print_outcomes(outcomes: list[Outcome]) -> None:
+    _print_table((outcome.status, outcome.output or outcome.name, outcome.message) for outcome in outcomes)
     if len(outcomes) > 1:
-        rank, world = launch()
         counts = Counter(outcome.status for outcome in outcomes)
-        print(f"process {rank + 1} of {world}: " * (world > 1) + ", ".join(f"{counts[own]} {own}" for own in counts))
+        totals = ", ".join(f"{count} {status}" for status, count in counts.items())
+        rank, processes = launch()
+        print(f"process {rank + 1} of {processes}: {totals}" if processes > 1 else totals)

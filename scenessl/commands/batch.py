@@ -9,7 +9,7 @@ from pathlib import Path
 
 from scenessl.commands.inputs import Input
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import InputError
+from scenessl.core.errors import BadValueError
 from scenessl.runtime.files import PathLike, locked
 from scenessl.runtime.machine import launch
 
@@ -28,7 +28,7 @@ class Batch:
         rank, processes = launch()
         given = re.fullmatch(r"(\d{1,6})/(\d{1,6})", self.shard or "1/1")
         if not given or not 1 <= int(given[1]) <= int(given[2]):
-            raise InputError(f"shard is {self.shard}, but must be I/N with I from 1 to N, such as 2/8")
+            raise BadValueError(f"shard is {self.shard}, but must be I/N with I from 1 to N, such as 2/8")
         return (int(given[1]) - 1) * processes + rank, int(given[2]) * processes
 
     def share(self, inputs: list[Input]) -> list[Input]:

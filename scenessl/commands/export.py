@@ -13,7 +13,7 @@ from scenessl.commands.scheduling import Steps, work_through
 from scenessl.core.errors import require
 from scenessl.runtime.files import PathLike, Paths
 from scenessl.runtime.progress import log
-from scenessl.store.results import read_either, result_json, write_result
+from scenessl.store.results import checksum_of, read_either, write_result
 
 
 def export(
@@ -37,7 +37,8 @@ def export(
         if held:
             is_same = (held.source.signature or held.source.path) in (result.source.signature, result.source.path)
             require(is_same, f"{target}: describes another video of the same name; name another output")
-        if "json" in formats and not (held and result_json(held)["checksum"] == result_json(result)["checksum"]):
+        is_there = held and (checksum_of(held), held.extras) == (checksum_of(result), result.extras)
+        if "json" in formats and not is_there:
             require(not held or type(held) is type(result), f"{target}: holds another kind of result")
             require(not is_corrected(held), f"{target}: holds other corrections; name another output")
             video = exporter.find(result, item.path.parent)

@@ -68,9 +68,7 @@ class Exporter:
             if missing and video:
                 self._cut_clips(name, result, missing, video)
             elif missing and "clips" in self.formats:
-                raise InputError(
-                    f"{name}: clips need the video {result.source.path}, which was not found; give --media"
-                )
+                raise InputError(f"{name}: clips need its video, which is not at {result.source.path}")
         return warnings
 
     def refresh(self, name: str, result: Result | Actions, pictures: Iterable[bytes | None]) -> list[str]:

@@ -55,9 +55,7 @@ def is_video(path: Path) -> bool:
     media_type = mimetypes.guess_type(f"file{suffix}")[0] or ""
     if suffix in _DATA_SUFFIXES or (media_type.startswith(("text/", "image/")) and suffix != ".gif"):
         return False
-    from scenessl.video import probing
-
-    return probing.is_video(path)
+    return False
 
 
 def report_passed_over(root: Path, paths: list[Path], wanted: str) -> None:

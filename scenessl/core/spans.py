@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from scenessl.core.errors import BadValueError
 from scenessl.core.timeline import MAX_TIME, Source, Timeline
 
 
@@ -43,15 +44,15 @@ class Spans:
 
     def __post_init__(self) -> None:
         if not isinstance(self.labels, list) or not all(isinstance(label, str | int) for label in self.labels):
-            raise ValueError("a segment's label must be a name or a whole number")
+            raise BadValueError("a segment's label must be a name or a whole number")
         for name, ranges in (("seconds", self.seconds), ("frames", self.frames)):
             if (
                 ranges is not None
                 and (wrong := ~(np.abs(ranges) < MAX_TIME).all(axis=1) | (ranges[:, 1] < ranges[:, 0])).any()
             ):
-                raise ValueError(f"segment {wrong.argmax()} has the {name} {ranges[wrong.argmax()].tolist()}")
+                raise BadValueError(f"segment {wrong.argmax()} has the {name} {ranges[wrong.argmax()].tolist()}")
         if self.scores is not None and not np.isfinite(self.scores).all():
-            raise ValueError(f"segment {np.isfinite(self.scores).argmin()} has a score that is not a number")
+            raise BadValueError(f"segment {np.isfinite(self.scores).argmin()} has a score that is not a number")
 
     def __len__(self) -> int:
         return len(self.labels)

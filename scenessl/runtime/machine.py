@@ -1,12 +1,16 @@
-"""Making good use of the processor and memory. Only running work calls these; importing changes nothing."""
+"""Making good use of the CPU and memory. Only running work calls these; importing changes nothing."""
 
 import ctypes
 import os
 import platform
 
+from scenessl.runtime.hardware import requested_threads
+
 
 def cores() -> int:
     """The cores that this process may use, shared out among the processes launched on this machine."""
+    if threads := requested_threads():
+        return threads
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(usable // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 

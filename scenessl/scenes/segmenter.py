@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import InputError, require
+from scenessl.core.errors import InputError, expect, require
 from scenessl.core.features import Features
 from scenessl.core.segments import Result
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
@@ -47,11 +47,11 @@ class Segmenter:
 
     def __post_init__(self) -> None:
         scenes, threshold = self.scenes, self.threshold
-        require(scenes is None or scenes > 0, f"scenes is {scenes}, but must be above 0")
-        require(self.min_length >= 0, f"min_length is {self.min_length}, but cannot be negative")
-        require(threshold is None or 0 <= threshold <= 1, f"threshold is {threshold}, but must be from 0 to 1")
-        require(scenes is None or threshold is None, "give either a number of scenes or a threshold")
-        require(not (self.twfinch and self.head), "give either a head or twfinch")
+        expect(scenes is None or scenes > 0, f"scenes is {scenes}, but must be above 0")
+        expect(self.min_length >= 0, f"min_length is {self.min_length}, but cannot be negative")
+        expect(threshold is None or 0 <= threshold <= 1, f"threshold is {threshold}, but must be from 0 to 1")
+        expect(scenes is None or threshold is None, "give either a number of scenes or a threshold")
+        expect(not (self.twfinch and self.head), "give either a head or twfinch")
 
     def __call__(self, film: PathLike | Shard | Features | Sequence[Features]) -> Result:
         if isinstance(film, str | Path):
@@ -89,12 +89,12 @@ class Segmenter:
         """Each cut's score, and the method's own threshold."""
         if head := self.trained_head:
             head.check([features.space for features in sets], f"the head {self.head}", name)
-            return head.scores(head.inputs(sets)), float(head.threshold)
+            return head.boundary_scores(*sets), float(head.threshold)
         if self.twfinch:
             from scenessl.actions.finch import scene_scores
 
             return scene_scores(sets[0].vectors, self.scenes), 0.5
-        return label_free.label_free_scores(*sets), label_free.THRESHOLD
+        return label_free.boundary_scores(*sets), label_free.THRESHOLD
 
     @cached_property
     def trained_head(self) -> "Head | None":

@@ -1,89 +1,126 @@
 """The actions in a result file."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Required, TypedDict
 
 import numpy as np
 
+from scenessl.core.errors import BadValueError, expect
 from scenessl.core.spans import Actions, Spans
 from scenessl.core.timeline import MAX_TIME, Source
 from scenessl.runtime.files import digest
+from scenessl.runtime.shapes import Number, Whole, shaped
+from scenessl.store.edits import Json, edited_parts, facts_of, part
+from scenessl.store.shots import Span, ranges_of
 
 
-def ranges_of(items: list[dict[str, Any]], start: str, end: str, dtype: type) -> np.ndarray | None:
-    if items and all(item.get(start) is None for item in items):
-        return None
-    return np.array([(item[start], item[end]) for item in items], dtype).reshape(len(items), 2)
+class _Segment(Span, total=False):
+    label: Required[str | Whole]
+    score: Number
+
+
+class _Level(TypedDict):
+    labels: list[Whole]
+    starts: list[Number] | None
+    start_frames: list[Whole] | None
+
+
+class _Found(TypedDict, total=False):
+    method: str
+    frames: Whole | None
+    duration: Number | None
+    segments: list[_Segment]
+    level_sizes: Any
+    levels: list[_Level]
+
+
+FIELDS = set(_Found.__annotations__)
+FIELDS_IN_LISTS = {"segments": set(_Segment.__annotations__)}
+
+
+def _listed(values: np.ndarray | None) -> Any:
+    return None if values is None else values.tolist()
+
+
+def _parts(actions: Actions) -> dict[str, str]:
+    spans = actions.segments
+    return {
+        "seconds": digest(_listed(spans.seconds))[:8],
+        "frames": digest(_listed(spans.frames))[:8],
+        "labels": digest([spans.labels, _listed(spans.scores)])[:8],
+        "rest": part(facts_of(actions.source), actions.method, actions.frames, actions.duration),
+    }
 
 
 def actions_checksum(actions: Actions) -> str:
-    """Of the times, the frames, and the rest, so that it shows which a person has edited."""
-    spans = actions.segments
-    seconds, frames, scores = (
-        None if own is None else own.tolist() for own in (spans.seconds, spans.frames, spans.scores)
-    )
-    return "-".join(digest(part)[:8] for part in (seconds, frames, [spans.labels, scores]))
+    return "-".join(_parts(actions).values())
 
 
-def _reconciled(spans: Spans, source: Source, times_edited: bool, frames_edited: bool) -> Spans:
-    """Where a person changed only the times, or only the frames, the others follow."""
-    if spans.seconds is None or spans.frames is None or not source.rate:
-        return spans
-    frames = np.rint((spans.seconds - source.offset) * float(source.rate)).clip(0, MAX_TIME).astype(int)
-    apart = np.abs(frames - spans.frames) > 1
-    if frames_edited and not times_edited:
-        return replace(spans, seconds=np.where(apart, spans.frames / float(source.rate) + source.offset, spans.seconds))
-    return replace(spans, frames=np.where(apart & times_edited, frames, spans.frames))
+def _starts(ranges: np.ndarray | None) -> list[float] | None:
+    return None if ranges is None else ranges[:, 0].tolist()
 
 
-def actions_json(actions: Actions) -> dict[str, Any]:
+def actions_json(actions: Actions) -> Json:
     """A level is stored by column, since the finest has a segment for every few rows."""
-    value: dict[str, Any] = {"method": actions.method, "segments": actions.segments.rows()}
+    value: Json = {"method": actions.method, "segments": actions.segments.rows()}
     if actions.levels:
         value["level_sizes"] = [len(set(level.labels)) for level in actions.levels]
         value["levels"] = [
-            {"labels": level.labels}
-            | {key: None if own is None else own[:, 0].tolist() for key, own in _starts(level).items()}
+            {"labels": level.labels, "starts": _starts(level.seconds), "start_frames": _starts(level.frames)}
             for level in actions.levels
         ]
     return value
 
 
-def _starts(level: Spans) -> dict[str, np.ndarray | None]:
-    return {"starts": level.seconds, "start_frames": level.frames}
+def _segments(items: list[_Segment], source: Source) -> Spans:
+    seconds, frames = ranges_of(items, "start", "end"), ranges_of(items, "start_frame", "end_frame")
+    expect(seconds is not None or frames is not None, "the segments have neither times nor frames")
+    if source.rate and seconds is not None:  # a segment that was typed in needs only its times
+        nominal = source.frame_at(np.nan_to_num(seconds)).clip(0)
+        frames = nominal if frames is None else np.where(np.isnan(frames), nominal, frames)
+    if frames is not None and np.isnan(frames).any():
+        raise BadValueError(f"segment {np.isnan(frames).any(axis=1).argmax()} needs its start_frame and end_frame")
+    is_scored = any("score" in item for item in items)
+    scores = np.array([item.get("score", 1) for item in items], np.float64) if is_scored else None
+    return Spans([item["label"] for item in items], seconds, None if frames is None else frames.astype(int), scores)
 
 
-def actions_from(value: dict[str, Any], source: Source) -> Actions:
-    items = value["segments"]
-    if source.rate:  # a segment that was typed in needs only its times
-        items = [item if item.get("start") is None else {"start_frame": 0, "end_frame": 0} | item for item in items]
-    labels = [item["label"] for item in items]
-    scored = any("score" in item for item in items)
-    segments = Spans(
-        labels,
-        ranges_of(items, "start", "end", np.float64),
-        ranges_of(items, "start_frame", "end_frame", np.int64),
-        np.array([item.get("score", 1) for item in items], np.float64) if scored else None,
-    )
-    if segments.seconds is None and segments.frames is None:
-        raise ValueError("the segments have neither times nor frames")
-    frames, duration = (
-        kind(value[key]) if value.get(key) else None for key, kind in (("frames", int), ("duration", float))
-    )
+def _in_step(spans: Spans, source: Source, edited: set[str]) -> Spans:
+    """Where a person changed only the times, or only the frames, the others follow."""
+    if spans.seconds is None or spans.frames is None or not source.rate:
+        return spans
+    nominal = source.frame_at(spans.seconds).clip(0)
+    apart = np.abs(nominal - spans.frames) > 1
+    if "seconds" in edited:
+        return replace(spans, frames=np.where(apart, nominal, spans.frames))
+    if "frames" in edited:
+        return replace(spans, seconds=np.where(apart, source.seconds_at(spans.frames), spans.seconds))
+    return spans
 
-    def consecutive(starts: list[float] | None, end: float | None) -> np.ndarray | None:
-        return None if starts is None else np.column_stack([starts, [*starts[1:], end]])
 
+def _consecutive(starts: list[Any] | None, end: float | None, count: int) -> np.ndarray | None:
+    if starts is None:
+        return None
+    expect(end is not None and 0 < len(starts) == count, "its levels do not fit the video; take them out")
+    return np.column_stack([starts, [*starts[1:], end]])
+
+
+def actions_from(value: Json, source: Source, checksum: str) -> Actions:
+    found: _Found = shaped(value, _Found)
+    frames, duration = found.get("frames") or None, found.get("duration") or None
+    expect(all(0 <= (length or 0) < MAX_TIME for length in (frames, duration)), "the video's length is out of range")
     levels = [
-        Spans(level["labels"], consecutive(level["starts"], duration), consecutive(level["start_frames"], frames))
-        for level in value.get("levels", [])
+        Spans(
+            list(level["labels"]),
+            _consecutive(level["starts"], duration, len(level["labels"])),
+            _consecutive(level["start_frames"], frames, len(level["labels"])),
+        )
+        for level in found.get("levels", [])
     ]
-    method = str(value.get("method", "unknown"))
-    if not all(0 <= (own or 0) < MAX_TIME for own in (frames, duration)):
-        raise ValueError("the video's length is out of range")
-    actions = Actions(method, source, frames, duration, segments, levels, value.get("settings"))  # type: ignore[arg-type]
-    held, now = [*str(value.get("checksum")).split("-"), ""], actions_checksum(actions).split("-")
-    segments = _reconciled(segments, source, held[0] != now[0], held[1] != now[1])
-    starts = segments.frames if segments.seconds is None else segments.seconds
-    order = np.argsort(starts[:, 0], kind="stable")  # type: ignore[index]
-    return replace(actions, segments=segments.take(order), corrected=bool(value.get("corrected")) or held[:3] != now)
+    segments = _segments(found["segments"], source)
+    actions = Actions(found.get("method", "unknown"), source, frames, duration, segments, levels)
+    edited = edited_parts(checksum, _parts(actions))
+    segments = _in_step(segments, source, edited)
+    ranges = segments.frames if segments.seconds is None else segments.seconds
+    assert ranges is not None
+    return replace(actions, segments=segments.take(np.argsort(ranges[:, 0], kind="stable")), corrected=bool(edited))

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from scenessl.core.errors import expect
 from scenessl.core.timeline import Source
 from scenessl.runtime.files import PathLike, content_hash, signature
 
@@ -19,6 +20,13 @@ def seen_from(source: Source, folder: Path) -> Source:
     if not source.path or not Path(source.path).is_absolute() or Path(source.path).drive != folder.absolute().drive:
         return source
     return replace(source, relative_path=Path(os.path.relpath(source.path, folder.absolute())).as_posix())
+
+
+def renamed(source: Source, name: str) -> Source:
+    """With the video also looked for under another name, in the folder where it was."""
+    expect(name and "\0" not in name, f"the video cannot be named {name!r}")
+    folder = PurePosixPath(source.relative_path or "").parent
+    return replace(source, relative_path=str(folder / name))
 
 
 def is_video_of(source: Source, path: Path, thorough: bool = True) -> bool:

@@ -1,145 +1,118 @@
-"""Result files: `NAME.json`."""
+"""Result files: `NAME.json`, of shots and scenes or of actions."""
 
-from dataclasses import asdict
-from pathlib import Path, PurePath
-from typing import Any
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, TypedDict
 
-import numpy as np
-
-from scenessl.core.errors import InputError, check_format, reading, require
-from scenessl.core.segments import Result, Segments, Title
+from scenessl.core.errors import InputError, check_format, expect, reading, require
+from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
-from scenessl.core.timeline import Source, Timeline, Transition
-from scenessl.runtime.files import PathLike, digest, existing, read_json, write_json
-from scenessl.store.actions import actions_checksum, actions_from, actions_json, ranges_of
+from scenessl.core.timeline import Source
+from scenessl.runtime.files import PathLike, existing, write_json
+from scenessl.runtime.shapes import Number, load_json, shaped
+from scenessl.store import actions, shots
+from scenessl.store.edits import Json, find_extras, with_extras
+from scenessl.store.media import renamed, seen_from, video_name
 
 FORMAT = 1
-_TOP_LEVEL = ("display_size", "partial")
+_SOURCE_AT_THE_TOP = ("display_size", "partial")
+_TIMECODE = re.compile(r"(\d\d[:;]){2}\d\d[:;.]\d{2,3}")
 
 
-def _checksum(timeline: Timeline, scenes: Segments | None) -> str:
-    """Changes when the shots or scenes are edited, so a correction is noticed however it was made."""
-    frames = None if timeline.frames is None else timeline.frames.tolist()
-    return digest(frames, scenes and scenes.end.tolist())
+class _Head(TypedDict, total=False):
+    format: Any
+    video: str | None
+    frames: Number | None
+    duration: Number | None
+    display_size: Any
+    partial: Any
+    corrected: bool | None
+    reviewed: bool | None
+    source: dict[str, Any]
+    settings: str | None
+    checksum: str | None
 
 
-def result_json(result: Result | Actions) -> dict[str, Any]:
-    source = asdict(result.source)
+def _extent(result: Result | Actions) -> Json:
     if isinstance(result, Actions):
-        frames, duration, checksum = result.frames, result.duration, actions_checksum(result)
-        found = actions_json(result)
-    else:
-        timeline = result.timeline
-        whole = timeline.span(0, len(timeline))
-        frames, duration, checksum = whole["end_frame"], whole["end"], _checksum(timeline, result.scenes)
-        found = {"shots": [timeline.span(shot, shot + 1) for shot in range(len(timeline))]}
-        for shot, transition in zip(found["shots"], timeline.transitions or []):
-            if transition:
-                shot["transition"] = transition.kind
-            if transition and transition.frames:
-                shot["transition_frames"] = list(transition.frames)
-        if result.reviewed:
-            found["reviewed"] = True
-        if result.evidence:
-            found["evidence"] = {
-                name: values.astype(float).round(3).tolist() for name, values in result.evidence.items()
-            }
-        if result.boundary_scores is not None:
-            found["boundary_scores"] = result.boundary_scores.astype(np.float64).tolist()
-        if result.scenes is not None:
-            found["scenes"] = result.scenes.spans()
-    return {
-        "format": FORMAT,
-        "video": source["path"] and PurePath(source["path"]).name,
-        "frames": frames,
-        "duration": duration,
-        **{key: source.pop(key) for key in _TOP_LEVEL},
-        "corrected": result.corrected,
-        "source": source,
-        "settings": result.settings,
-        "checksum": checksum,
-    } | found
+        return {"frames": result.frames, "duration": result.duration}
+    whole = result.timeline.span(0, len(result.timeline))
+    return {"frames": whole["end_frame"], "duration": whole["end"]}
 
 
-def write_result(path: Path, result: Result | Actions) -> None:
-    write_json(path, result_json(result))
+def checksum_of(result: Result | Actions) -> str:
+    """Of all that was found, in parts, so that it shows what a person has edited. It leaves out where the video is."""
+    return actions.actions_checksum(result) if isinstance(result, Actions) else shots.shots_checksum(result)
 
 
-def read_result(path: PathLike) -> Result:
-    """Reads shots and scenes, perhaps corrected by hand. A scene is defined by `start_shot` and `end_shot`."""
-    if isinstance(result := read_either(path), Actions):
-        raise InputError(f"{path}: holds actions, not shots and scenes")
-    return result
+def result_json(result: Result | Actions) -> Json:
+    source = asdict(result.source)
+    value = {"format": FORMAT, "video": video_name(result.source) or None, **_extent(result)}
+    value |= {key: source.pop(key) for key in _SOURCE_AT_THE_TOP}
+    value |= {"corrected": result.corrected} | ({"reviewed": True} if result.reviewed else {})
+    value |= {"source": source, "settings": result.settings, "checksum": checksum_of(result)}
+    value |= actions.actions_json(result) if isinstance(result, Actions) else shots.shots_json(result)
+    return with_extras(value, result.extras)
 
 
-def read_actions(path: PathLike) -> Actions:
-    """Reads what `actions cluster` or `actions locate` wrote, perhaps corrected by hand."""
-    if isinstance(result := read_either(path), Result):
-        raise InputError(f"{path}: holds shots and scenes, not actions")
-    return result
+def write_result(path: PathLike, result: Result | Actions) -> None:
+    """Writes what `Segmenter` or `read_result` returned, so that `export` and the other commands can take it."""
+    value = result_json(result)
+    value["source"]["relative_path"] = seen_from(result.source, Path(path).parent).relative_path
+    write_json(Path(path), value)
 
 
 def is_result(value: Any) -> bool:
     return isinstance(value, dict) and ("shots" in value or "segments" in value)
 
 
+def _check_edits(result: Result | Actions, head: _Head) -> None:
+    """Refuses the edits that could not be honoured."""
+    timecode = result.source.timecode
+    if result.corrected and timecode:
+        expect(_TIMECODE.fullmatch(timecode), f"the timecode {timecode[:40]!r} is not written as 01:00:00:00")
+    if not result.corrected:
+        for key, value in _extent(result).items():
+            expect(head.get(key, value) == value, f"'{key}' is where the last shot ends, which is {value}")
+
+
+def result_from_json(value: Any, origin: object) -> Result | Actions:
+    require(is_result(value), f"{origin}: is not a scenessl result")
+    check_format(origin, value.get("format"), FORMAT)
+    with reading(origin, "a result"):
+        head: _Head = shaped(value, _Head)
+        facts = {key: value[key] for key in _SOURCE_AT_THE_TOP if key in value}
+        source = shaped({"path": head.get("video")} | head.get("source", {}) | facts, Source)
+        was_renamed = head.get("video") not in (None, video_name(source))
+        if was_renamed:
+            source = renamed(source, value["video"])
+        checksum = head.get("checksum") or ""
+        kind = shots if "shots" in value else actions
+        result = (shots.shots_from if kind is shots else actions.actions_from)(value, source, checksum)
+        _check_edits(result, head)
+    extras = find_extras(value, {*_Head.__annotations__, *kind.FIELDS}, kind.FIELDS_IN_LISTS)
+    corrected = bool(result.corrected or head.get("corrected") or extras or was_renamed)
+    return replace(
+        result, settings=head.get("settings"), corrected=corrected, reviewed=bool(head.get("reviewed")), extras=extras
+    )
+
+
 def read_either(path: PathLike) -> Result | Actions:
-    path = existing(path)
-    with reading(path, "a result"):
-        value = read_json(path)
-        require(is_result(value), f"{path}: is not a scenessl result")
-        check_format(path, value["format"], FORMAT)
-        source = Source(
-            **{"path": value.get("video")}
-            | value.get("source", {})
-            | {key: value[key] for key in _TOP_LEVEL if key in value}
-        )
-        require(isinstance(value.get("settings"), str | None), f"{path}: 'settings' must be left as it was written")
-        if "shots" not in value:
-            return actions_from(value, source)
-        shots = value["shots"]
-        frames = ranges_of(shots, "start_frame", "end_frame", np.int64)
-        transitions = [
-            Transition(shot["transition"], shot.get("transition_frames")) if shot.get("transition") else None
-            for shot in shots
-        ]
-        seconds = ranges_of(shots, "start", "end", np.float64)
-        timeline = Timeline(len(shots), frames, seconds, source, transitions if any(transitions) else None)
-        scores = None
-        if "boundary_scores" in value:
-            scores = np.array(value["boundary_scores"], np.float64)
-            require(
-                scores.shape == (len(shots) - 1,) and ((scores >= 0) & (scores <= 1)).all(),
-                f"{path}: 'boundary_scores' must be {len(shots) - 1} numbers from 0 to 1, one for each cut",
-            )
-        scenes = _scenes(path, timeline, value["scenes"]) if "scenes" in value else None
-        edited = value.get("checksum") != _checksum(timeline, scenes)
-        # Times left behind by an edit of the shot numbers are harmless, but an edit of the times alone would be lost.
-        for number, (given, span) in enumerate(zip(value["scenes"], scenes.spans()) if scenes and not edited else []):
-            require(
-                all(given.get(key, span[key]) == span[key] for key in ("start", "end")),
-                f"{path}: the time of scene {number} disagrees with its shots; change start_shot and end_shot instead",
-            )
-        corrected = bool(value.get("corrected")) or edited
-        evidence = {name: np.array(values, np.float64) for name, values in value.get("evidence", {}).items()}
-        return Result(timeline, scores, scenes, value.get("settings"), corrected, evidence, bool(value.get("reviewed")))
+    return result_from_json(load_json(existing(path), "a result"), path)
 
 
-def _scenes(path: Path, timeline: Timeline, scenes: list[dict[str, Any]]) -> Segments:
-    reached = 0
-    for number, scene in enumerate(scenes):
-        start, end = scene["start_shot"], scene["end_shot"]
-        require(
-            isinstance(end, int) and reached == start < end <= len(timeline),
-            f"{path}: scene {number} covers shots {start} to {end}, but must start at {reached} "
-            f"and end after that, at {len(timeline)} at most",
-        )
-        reached = end
-    require(reached == len(timeline), f"{path}: the scenes end at shot {reached}, but there are {len(timeline)} shots")
-    ends = np.array([scene["end_shot"] for scene in scenes])
-    titles = {
-        number: Title(str(scene["title"]), bool(scene.get("title_generated")))
-        for number, scene in enumerate(scenes)
-        if scene.get("title")
-    }
-    return Segments(timeline, np.append(0, ends[:-1]), ends, titles)
+def read_result(path: PathLike) -> Result:
+    """Reads shots and scenes, perhaps corrected by hand."""
+    result = read_either(path)
+    if isinstance(result, Actions):
+        raise InputError(f"{path}: holds actions, not shots and scenes")
+    return result
+
+
+def read_actions(path: PathLike) -> Actions:
+    """Reads what `actions cluster` or `actions locate` wrote, perhaps corrected by hand."""
+    result = read_either(path)
+    if isinstance(result, Result):
+        raise InputError(f"{path}: holds shots and scenes, not actions")
+    return result

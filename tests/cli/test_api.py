@@ -20,7 +20,8 @@ def state():
 
 before = state()
 import scenessl
-[getattr(scenessl, name) for name in scenessl.__all__]
+from scenessl.cli.main import COMMANDS
+[getattr(scenessl, name) for name, _ in COMMANDS.values()]
 assert state() == before
 assert not {"torch", "av", "cv2", "faiss", "scipy"} & set(sys.modules)
 """
@@ -31,7 +32,7 @@ def test_importing_changes_no_global_state_and_loads_nothing_heavy():
 
 
 def test_every_command_is_a_public_function():
-    assert {function.__name__ for function, _ in COMMANDS.values()} <= set(scenessl.__all__)
+    assert {name for name, _ in COMMANDS.values()} <= set(scenessl.__all__)
 
 
 @pytest.mark.parametrize("name", scenessl.__all__)

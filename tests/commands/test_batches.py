@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import scenessl
-from scenessl.batch import workers
+from scenessl.commands import workers
 from scenessl.runtime.files import locked
 from scenessl.store.frames import FrameStore
 from tests import media
@@ -80,9 +80,9 @@ def test_a_changed_video_or_option_is_done_again(tmp_path, video):
 @pytest.mark.parametrize(("fault", "message"), [("time.sleep(600)", "no progress for 5 s"), ("os._exit(9)", "crashed")])
 def test_a_decoder_that_hangs_or_crashes_costs_one_file(tmp_path, library, monkeypatch, fault, message):
     script = (
-        "import os, time; from scenessl.batch import jobs; work = jobs.work\n"
-        f"jobs.work = lambda job, *rest: {fault} if job.source.parent.name == 'a' else work(job, *rest)\n"
-        "jobs.serve()"
+        "import os, time; from scenessl.video import shards; scan = shards.scan_video\n"
+        f"shards.scan_video = lambda job, *rest: {fault} if job.video.parent.name == 'a' else scan(job, *rest)\n"
+        "from scenessl.commands.workers import serve; serve()"
     )
     monkeypatch.setattr(workers, "_COMMAND", [sys.executable, "-c", script])
     with pytest.raises(scenessl.BatchError, match=message) as raised:
