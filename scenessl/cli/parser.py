@@ -1,6 +1,6 @@
 """A command's options, read from its function's signature and docstring so that each is declared once.
 
-jsonargparse can do this too, but importing it would double the time that a search or an export takes.
+jsonargparse can do this too, but importing it would add a quarter to the time of a search or an export.
 """
 
 import argparse
@@ -129,7 +129,8 @@ def _add_parameters(parser: Parser, target: Callable, positionals: int = 0) -> N
         if place >= positionals:
             parser.option(name, required=required, **options)
         elif parameter.annotation == Paths:
-            parser.add_argument(name, **options | {"nargs": "*"})
+            options["nargs"] = "*"
+            parser.add_argument(name, **options)
             parser.option("list", metavar="FILE", help="A text file that names more of these, one on each line.")
         else:
             parser.add_argument(name, **options)

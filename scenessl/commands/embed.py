@@ -48,7 +48,7 @@ def embed(
     require(not (rows and (decoding.shots or decoding.max_shot)), "fixed windows take no account of shots")
     found = from_their_videos(find_inputs(inputs, ["video"] if rows else ["video", "film", "shard"]), decoding, media)
     held_space = _space_in(Path(output))
-    embedding = Embedding(encoder or (held_space and held_space.encoder), precision, rows)
+    embedding = Embedding(encoder or (held_space.encoder if held_space else None), precision, rows)
 
     def require_encoder(space: Space | None, holder: PathLike) -> None:
         if space and space.fingerprint != embedding.space.fingerprint and not force:

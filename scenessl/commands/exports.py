@@ -10,10 +10,12 @@ import numpy as np
 
 from scenessl.commands.scheduling import Steps
 from scenessl.commands.workers import Call
+from scenessl.core.decoding import Decoding
 from scenessl.core.errors import InputError, require
 from scenessl.core.segments import Result
 from scenessl.core.shots import ShotList
 from scenessl.core.spans import Actions
+from scenessl.core.timeline import Source, Timeline
 from scenessl.exporting.formats import TEXT_FORMATS
 from scenessl.exporting.listing import Listing
 from scenessl.runtime.files import PathLike, digest, signature, visible
@@ -58,8 +60,7 @@ class Exporter:
                 pictures = _action_pictures(result, shard, video)
             else:
                 if shard is None and video and result.timeline.frames is not None:
-                    job = Job(video, spare, given=ShotList.from_frames(result.timeline.frames))
-                    yield Call(video, partial(scan_video, job))
+                    yield Call(video, partial(scan_video, keyframes_job(result.timeline, video, spare)))
                     shard = Shard(spare)
                 pictures = _middles(shard)
             self._write_page(name, result, pictures, video)
@@ -151,9 +152,8 @@ class Exporter:
             self.ledger.note(signature(written))
             self.ledger.note(_clip_entry(written, result, clips[path]))
 
-        for in_a_row in _passes(clips):
-            with progress(f"cutting {name}", 1) as report:
-                write_clips(video, in_a_row, finished, report)
+        with progress(f"cutting {name}", 1) as report:
+            write_clips(video, clips, finished, report, result.source.rate)
 
 
 def _clip_entry(clip: Path, result: Result | Actions, seconds: list[float] | None) -> str:
@@ -161,18 +161,14 @@ def _clip_entry(clip: Path, result: Result | Actions, seconds: list[float] | Non
     return digest(signature(clip), result.source.signature, seconds, *filter(None, [result.source.content]))
 
 
-def _passes(clips: dict[Path, list[float]]) -> list[dict[Path, list[float]]]:
-    """One pass cuts clips that follow each other, so actions that overlap take several."""
-    passes: list[dict[Path, list[float]]] = []
-    for path, (start, end) in clips.items():
-        for in_a_row in passes:
-            _, reached = next(reversed(in_a_row.values()))
-            if reached <= start:
-                in_a_row[path] = [start, end]
-                break
-        else:
-            passes.append({path: [start, end]})
-    return passes
+def keyframes_job(timeline: Timeline, video: Path, shard: Path) -> Job:
+    """Takes again the keyframes of shots that are known, and decodes no more of the video than they cover."""
+    assert timeline.frames is not None
+    source, covered = timeline.source, timeline.span(0, len(timeline))
+    is_whole = not source.duration or (covered["start_frame"] == 0 and covered["end"] >= source.duration - 1)
+    start, end = (None, None) if is_whole else (covered["start"], covered["end"])
+    decoding = Decoding(frame_rate=float(source.rate) if source.rate else None, start=start, end=end)
+    return Job(video, shard, decoding, ShotList.from_frames(timeline.frames))
 
 
 def _middles(shard: Shard | None) -> Iterator[bytes | None]:
@@ -181,12 +177,12 @@ def _middles(shard: Shard | None) -> Iterator[bytes | None]:
             yield from (jpegs[1] for jpegs in shard.jpegs(start, min(start + _SHOTS_AT_ONCE, len(shard))))
 
 
-def picture_at(video: Path, seconds: float) -> bytes | None:
+def picture_at(video: Path, source: Source, seconds: float) -> bytes | None:
     from scenessl.runtime.images import encode_jpeg
     from scenessl.video.stills import still
 
     with suppress(InputError):
-        return encode_jpeg(still(video, seconds, _PICTURE_LINES))
+        return encode_jpeg(still(video, seconds, _PICTURE_LINES, source.rate))
     return None
 
 
@@ -203,4 +199,4 @@ def _action_pictures(actions: Actions, shard: Shard | None, video: Path | None) 
             unit = int(shard.timeline.seconds[1:, 0].searchsorted(middle))
             yield shard.jpegs(unit, unit + 1)[0][1]
         else:
-            yield picture_at(video, middle) if place in best and video else None
+            yield picture_at(video, actions.source, middle) if place in best and video else None

@@ -10,6 +10,7 @@ from scenessl.core.wording import counted
 from scenessl.runtime.files import VIDEO_SUFFIXES, signature
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import log
+from scenessl.video.frame_folders import is_frame_folder
 
 # What systems, tools and scenessl itself keep out of sight. Any other name may start with a dot and still be a film's.
 _HOUSEKEEPING = re.compile(
@@ -17,7 +18,19 @@ _HOUSEKEEPING = re.compile(
     r"|\.git|\.venv|\.ipynb_checkpoints|\.(lock|scratch)\d*|\.written|\.videos|\.scenessl.*|\.[0-9a-f]{16}\.\d+\.tmp"
 )
 _EXPORT_FOLDERS = (".clips", ".thumbnails")
-_DATA_SUFFIXES = {".shard", ".npz", ".npy", ".safetensors", ".faiss", ".json", ".edl", ".otio", ".ffmetadata"}
+_DATA_SUFFIXES = {
+    ".shard",
+    ".npz",
+    ".npy",
+    ".safetensors",
+    ".faiss",
+    ".txt",
+    ".csv",
+    ".json",
+    ".edl",
+    ".otio",
+    ".ffmetadata",
+}
 _NAMES_SHOWN = 10
 
 
@@ -47,15 +60,25 @@ def files_under(root: Path) -> list[Path]:
     return sorted(files)
 
 
-def is_video(path: Path) -> bool:
+def _is_video(path: Path) -> bool:
     """By its extension where that tells, and otherwise by looking inside."""
     suffix = path.suffix.lower()
     if suffix in VIDEO_SUFFIXES.split():
         return True
-    media_type = mimetypes.guess_type(f"file{suffix}")[0] or ""
-    if suffix in _DATA_SUFFIXES or (media_type.startswith(("text/", "image/")) and suffix != ".gif"):
+    if suffix in _DATA_SUFFIXES:
         return False
-    return False
+    media_type = mimetypes.guess_type(f"file{suffix}")[0] or ""
+    if media_type.startswith(("text/", "image/")) and suffix != ".gif":
+        return False
+    from scenessl.video.opening import is_video
+
+    return is_video(path)
+
+
+def videos_among(files: list[Path]) -> list[Path]:
+    """The video files, and the folders of numbered frames."""
+    frame_folders = set(filter(is_frame_folder, {file.parent for file in files}))
+    return sorted([*frame_folders, *(file for file in files if file.parent not in frame_folders and _is_video(file))])
 
 
 def report_passed_over(root: Path, paths: list[Path], wanted: str) -> None:

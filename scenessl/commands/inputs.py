@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from scenessl.commands.folders import files_under, is_video, report_passed_over
+from scenessl.commands.folders import files_under, report_passed_over, videos_among
 from scenessl.core.errors import InputError, require
 from scenessl.core.timeline import Source
 from scenessl.datasets.movienet import Film, find_films
@@ -74,8 +74,9 @@ def _named_file(path: Path, kinds: Collection[Kind]) -> list[Input]:
 
 def _in_folder(folder: Path, kinds: Collection[Kind]) -> list[Input]:
     files = files_under(folder)
-    if "video" in kinds and (videos := [file for file in files if is_video(file)]):
-        report_passed_over(folder, sorted(set(files) - set(videos)), "videos")
+    if "video" in kinds and (videos := videos_among(files)):
+        taken = set(videos)
+        report_passed_over(folder, [file for file in files if taken.isdisjoint((file, file.parent))], "videos")
         return [_input("video", video) for video in videos]
     exports = {file.with_suffix(".csv") for file in files if file.suffix == ".json"}
     for kind, suffixes in _SUFFIXES:

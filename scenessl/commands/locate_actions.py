@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -155,11 +156,11 @@ def _by_name(inputs: list[Input], options: _Options, encoder: PathLike | None, m
 
         return Captioner(config.captioner or "", options.precision)
 
-    def describe(video: Path, seconds: Sequence[float]) -> list[str]:
+    def describe(video: Path, rate: Fraction | None, seconds: Sequence[float]) -> list[str]:
         from scenessl.video.stills import still
 
         with progress(f"describing {video.name}", len(seconds)) as report:
-            pictures = ((still(video, moment, _CAPTION_LINES), report(done)) for done, moment in enumerate(seconds))
+            pictures = ((still(video, at, _CAPTION_LINES, rate), report(done)) for done, at in enumerate(seconds))
             return captioner().describe(picture for picture, _ in pictures)
 
     def find(item: Input, features: Features) -> Actions:
@@ -170,7 +171,7 @@ def _by_name(inputs: list[Input], options: _Options, encoder: PathLike | None, m
         video = find_video(features.timeline.source, item.path.parent, media) if config.captioner else None
         if config.captioner and not video:
             raise InputError(f"{item.path}: captions need its video, which has moved; give --media or --captioner null")
-        spans = t3al().locate(features, partial(describe, video) if video else None)
+        spans = t3al().locate(features, partial(describe, video, features.timeline.source.rate) if video else None)
         return Actions.on(features.timeline, "t3al", _scoring_at_least(spans, options.min_score))
 
     def read(item: Input) -> Features:

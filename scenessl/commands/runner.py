@@ -29,6 +29,7 @@ from scenessl.datasets.movienet import Film, ingest_film
 from scenessl.runtime.files import content_hash, digest
 from scenessl.runtime.options import options_key
 from scenessl.runtime.progress import Report, log
+from scenessl.store.edits import part
 from scenessl.store.frames import SUFFIX, Shard
 from scenessl.store.results import read_either, write_result
 from scenessl.video.shards import Job, Scanned, scan_video
@@ -139,7 +140,7 @@ class _Runner:
             return item.film.signature()
         if made_from := Shard(item.path) if item.kind == "shard" else item.origin():
             return made_from.settings[:_KEY_LENGTH]
-        listed = given and digest(given.frames.tolist(), given.seconds is not None and given.seconds.tolist())
+        listed = part(given.frames, given.seconds) if given else None
         windowing = self.method.windowing() if item.kind == "video" else None
         return options_key(item.source.signature, replace(self.batch.decoding, shots=listed), windowing)
 
@@ -171,7 +172,7 @@ class _Runner:
         return is_kept
 
     def _decoding(self, item: Input, given: ShotList | None, content: str | None, shard: Path | None) -> Call | None:
-        if item.film:
+        if item.film and shard:
             return Call(item.path, partial(_copy_film, item.film, shard, item.film.signature()), watched=False)
         if item.kind != "video":
             return None

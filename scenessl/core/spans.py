@@ -34,6 +34,8 @@ def touching(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 @dataclass(frozen=True, eq=False)
 class Spans:
+    """Stretches of a video, each with a label. They may overlap."""
+
     labels: list[Any]
     """Class names, or the numbers of clusters."""
     seconds: np.ndarray | None = None

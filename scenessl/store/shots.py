@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, TypedDict
 
 import numpy as np
@@ -190,7 +191,7 @@ def _scenes(scenes: list[_Scene], timeline: Timeline, numbers_rule: bool) -> Seg
     else:
         edges = [_boundary(scenes, number, timeline) for number in range(len(scenes) + 1)]
         edges[-1] = len(timeline) if edges[-1] is None else edges[-1]
-        ranges = list(zip(edges, edges[1:]))
+        ranges = list(pairwise(edges))
         for number, scene in enumerate(scenes[1:], 1):
             was_moved = scene.get("start_shot") not in (None, scenes[number - 1].get("end_shot", edges[number]))
             expect(not was_moved, f"scene {number} has a start_shot that is not the end_shot of the scene before it")

@@ -38,25 +38,28 @@ def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -
     from scenessl.video.decode import Decoder
     from scenessl.video.keyframes import Keyframes
     from scenessl.video.scan import scan_shots
-    from scenessl.video.windows import scan_windows
+    from scenessl.video.windows import take_windows
 
     decoding = job.decoding
     warnings: list[str] = []
-    with tempfile.TemporaryFile(dir=job.shard.parent if job.shard else None) as spool:
+    start, end = decoding.stretch
+    with (
+        tempfile.TemporaryFile(dir=job.shard.parent if job.shard else None) as spool,
+        Decoder(job.video, threads, frame_rate=decoding.frame_rate, start=start, end=end) as decoder,
+    ):
         keyframes = Keyframes(spool) if job.shard else None
         if job.windowing and keyframes:
-            timeline = scan_windows(job.video, job.windowing, keyframes, threads, report)
+            timeline = take_windows(decoder, job.windowing, keyframes, report)
         else:
-            with Decoder(job.video, threads) as decoder:
-                timeline = scan_shots(
-                    decoder,
-                    given=job.given,
-                    max_shot=decoding.max_shot,
-                    sensitivity=decoding.sensitivity,
-                    keyframes=keyframes,
-                    report=report,
-                    warn=warnings.append,
-                )
+            timeline = scan_shots(
+                decoder,
+                given=job.given,
+                max_shot=decoding.max_shot,
+                sensitivity=decoding.sensitivity,
+                keyframes=keyframes,
+                report=report,
+                warn=warnings.append,
+            )
         timeline = replace(timeline, source=replace(timeline.source, content=job.content))
         if job.shard and keyframes:
             write_shard(job.shard, timeline, keyframes, job.settings)

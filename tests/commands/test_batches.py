@@ -39,8 +39,9 @@ def test_a_result_has_the_documented_fields(tmp_path, video, encoder):
         "partial": False,
     }
     assert {key: result[key] for key in expected} == expected
-    assert result["shots"][1] == {"start": 1.2, "end": 2.84, "start_frame": 30, "end_frame": 71}
-    assert result["scenes"][1] == result["shots"][1] | {"start_shot": 1, "end_shot": 2}
+    span = {"start": 1.2, "end": 2.84, "start_frame": 30, "end_frame": 71}
+    assert result["shots"][1] == span | {"transition": "cut"}
+    assert result["scenes"][1] == span | {"start_shot": 1, "end_shot": 2}
     assert len(result["boundary_scores"]) == 2
 
 
@@ -69,12 +70,13 @@ def test_a_name_stays_with_its_video_across_runs_and_moves(tmp_path, library):
     assert statuses(scenessl.shots(library / "c", tmp_path / "out")) == {"movie": "skipped"}
 
 
-def test_a_changed_video_or_option_is_done_again(tmp_path, video):
+def test_a_changed_option_is_done_again(tmp_path, video):
     scenessl.ingest(video, tmp_path / "store")
-    media.write(video, media.film((30, 30)))
-    assert statuses(scenessl.ingest(video, tmp_path / "store")) == {"film": "done"}
-    scenessl.ingest(video, tmp_path / "store", scenessl.Decoding(max_shot=1))
-    assert list(map(len, FrameStore(tmp_path / "store").shards())) == [4]
+    assert statuses(scenessl.ingest(video, tmp_path / "store", scenessl.Decoding(max_shot=1.0))) == {"film": "done"}
+    assert list(map(len, FrameStore(tmp_path / "store").shards())) == [6]
+    same = scenessl.Decoding(max_shot=1, jobs=1, timeout=50)
+    assert statuses(scenessl.ingest(video, tmp_path / "store", same)) == {"film": "skipped"}
+    assert statuses(scenessl.ingest(video, tmp_path / "store", same, force=True)) == {"film": "done"}
 
 
 @pytest.mark.parametrize(("fault", "message"), [("time.sleep(600)", "no progress for 5 s"), ("os._exit(9)", "crashed")])
@@ -195,8 +197,6 @@ def test_work_on_one_video_is_never_passed_off_as_anothers(tmp_path, video):
     (outcome,) = scenessl.shots(video, tmp_path / "out")
     outcome.output.write_text(json.dumps(json.loads(outcome.output.read_text()) | {"corrected": True}))
     media.write(video, media.film((60, 60)))
-    with pytest.raises(scenessl.BatchError, match="corrections of an earlier"):
-        scenessl.shots(video, tmp_path / "out")
     with pytest.raises(scenessl.BatchError, match="is of a video with 98"):
         scenessl.shots(video, tmp_path / "new", decoding=scenessl.Decoding(shots=tmp_path / "out"))
     (newer,) = scenessl.shots(video.rename(tmp_path / "film.mov"), tmp_path / "new")

@@ -87,7 +87,7 @@ def test_a_pickle_under_another_name_is_not_run(tmp_path):
         ({"boundary_scores": [0.5]}, "one for each cut"),
         ({"scenes": [{"start_shot": 0, "end_shot": 2}, {"start_shot": 3, "end_shot": 6}]}, "must start at 2"),
         ({"scenes": [{"start_shot": 0, "end_shot": 4}]}, "end at shot 4"),
-        ({"scenes": [{"start_shot": 0, "end_shot": 3, "end": 1.0}, {"start_shot": 3, "end_shot": 6}]}, "disagrees"),
+        ({"scenes": [{"start_shot": 0, "end_shot": 3, "end": 1.0}, {"start_shot": 3, "end_shot": 6}]}, "at no cut"),
     ],
 )
 def test_a_badly_edited_result_is_refused(tmp_path, planted, change, cause):
