@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from scenessl.core.errors import InputError, reading
+from scenessl.core.errors import InputError, reading, require
 from scenessl.datasets.annotations import (
     Annotation,
     CutLabels,
@@ -77,7 +77,7 @@ def _by_header(table: Table) -> Annotation | None:
             return StartTimes(table, times_in_column(table, columns["start"], title))
     if "first shot" in columns:
         return FirstShots(table.path, table.whole_numbers(columns["first shot"]))
-    if "shot" in columns and len(table.rows[0]) == 1:
+    if "shot" in columns and len(table.header) == 1:
         return FirstShots(table.path, table.whole_numbers(columns["shot"]))
     if "frame" in columns:
         starts = table.whole_numbers(columns["frame"])
@@ -96,6 +96,7 @@ def _by_content(table: Table) -> Annotation:
         return StartTimes(table, times)
     width = len(table.rows[0])
     if width == 1:
+        require("shot" not in table.columns, f"{table.path}: expected a label beside each shot")
         table.refuse([len(cells) > 1 for cells in table.rows], "expected one time on each line, as on the first")
         return StartTimes(table, times_in_column(table, 0))
     if len(table.rows) == 1 and width > 2:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -25,7 +26,7 @@ _RANGE_NAMES = _LABEL_NAMES | {
     "first": ("start frame", "first frame", "start"),
     "last": ("end frame", "last frame", "end"),
 }
-_RANGE = re.compile(r"(\d{1,15})[-\t](\d{1,15})\t([^\t]+)(.*)")
+_DASHED_RANGE = re.compile(r"(\d+)-(\d+)")
 _ACTIVITY = re.compile(r"P\d+_\w+_P\d+_([a-z]+)|S\d_([A-Za-z]+)_C\d")  # in Breakfast's names, and in GTEA's
 
 
@@ -60,21 +61,29 @@ def _runs_of_lines(path: Path) -> tuple[list[Line], dict[int, int]]:
     return lines, repeats
 
 
-def _as_range(cells: list[str], columns: dict[str, int]) -> re.Match[str] | None:
-    if len(columns) == len(_RANGE_NAMES) and max(columns.values()) < len(cells) == len(columns):
-        cells = [cells[columns[name]] for name in ("first", "last", "label")]
-    return _RANGE.fullmatch("\t".join(cell for cell in cells if cell))
+def _range_cells(cells: list[str]) -> list[str]:
+    """The first frame, the last, and the words of the label, or nothing if a row is not like that."""
+    cells = [cell for cell in cells if cell]
+    dashed = _DASHED_RANGE.fullmatch(cells[0]) if cells else None
+    if dashed:
+        cells = [*dashed.groups(), *cells[1:]]
+    return cells if len(cells) > 2 and None not in (number(cells[0]), number(cells[1])) else []
+
+
+def _names_ranges(table: Table) -> bool:
+    return "first" in table.columns and "last" in table.columns
 
 
 def _from_ranges(table: Table) -> np.ndarray:
     """Counted from 1 unless they begin at 0, and inclusive unless each ends where the next starts."""
-    ranges, labels = [], []
-    for row, cells in enumerate(table.rows):
-        found = _as_range(cells, table.columns)
-        if not found:
-            raise table.error(row, "expected a first frame, a last frame and a label")
-        ranges.append((int(found[1]), int(found[2])))
-        labels.append(found[3] + found[4] if table.spaced else found[3])
+    if _names_ranges(table):
+        columns = {"label": 2} | table.columns
+    else:
+        columns = {"first": 0, "last": 1, "label": 2}
+        table = replace(table, rows=[_range_cells(cells) for cells in table.rows])
+        table.refuse([not cells for cells in table.rows], "expected a first frame, a last frame and a label")
+    ranges = list(zip(table.whole_numbers(columns["first"]).tolist(), table.whole_numbers(columns["last"]).tolist()))
+    labels = table.texts(columns["label"], to_the_end=columns["label"] == max(columns.values()))
     ordered = sorted(ranges)
     base = 1 if ordered[0][0] > 0 else 0
     half_open = len(ranges) > 1 and all(earlier[1] == later[0] for earlier, later in pairwise(ordered))
@@ -87,7 +96,7 @@ def _read_text(path: Path) -> np.ndarray:
     if lines[0].text.startswith("###"):  # MS-TCN's predictions
         return np.array([word for line in lines[1:] for word in line.text.split() * repeats[line.number]], object)
     table = parse_table(path, lines, _RANGE_NAMES, only_text=True)
-    if _as_range(table.rows[-1], table.columns):
+    if _names_ranges(table) or _range_cells(table.rows[-1]):
         return _from_ranges(parse_table(path, lines, _RANGE_NAMES))
     if len(lines) == 1:
         return np.array(table.rows[0], object)

@@ -29,7 +29,7 @@ def video_key(name: str) -> str:
 
 def class_key(name: object) -> str:
     """What `CricketShot` and `cricket shot` share. An accent may be typed in two ways too."""
-    return re.sub(r"(?<=.)[\s_-]+", "", unicodedata.normalize("NFC", str(name).strip().casefold()))
+    return re.sub(r"(?<=.)[\s_-]+", "", unicodedata.normalize("NFKC", str(name).strip().casefold()))
 
 
 def read_records(path: Path) -> Table:
@@ -43,7 +43,7 @@ def read_records(path: Path) -> Table:
         require(usable, f"{path}: expected a header with the columns {_COLUMNS}")
         return table
     # A title may come before the data, but a row as wide as they are is an unknown header or a mistyped row.
-    if not table.spaced and len(table.header) == len(table.rows[0]) and all(table.header):
+    if not table.spaced and len(table.header) == len(table.rows[0]) and sum(map(bool, table.header)) > 1:
         raise InputError(
             f"{path}: the line above line {table.lines[0].number} is neither a row nor a header of {_COLUMNS}"
         )

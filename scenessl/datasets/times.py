@@ -7,8 +7,8 @@ import numpy as np
 
 from scenessl.core.errors import InputError
 from scenessl.core.timecode import Timecode
-from scenessl.core.timeline import MAX_TIME, Source, clock_seconds
-from scenessl.runtime.tables import Table, in_seconds
+from scenessl.core.timeline import MAX_TIME, Source
+from scenessl.runtime.tables import Table, in_seconds, number_or_time
 
 TIME_NAMES = [
     *in_seconds("start time", "start", "time"),
@@ -91,13 +91,13 @@ def rising_seconds(table: Table, times: list[TypedTime], source: Source) -> np.n
     """From seconds, `M:SS`, `H:MM:SS`, or timecodes as the film's own track counts them."""
     found: list[float] = []
     for time in times:
-        seconds = clock_seconds(time.text)
+        seconds = number_or_time(time.text)
         if seconds is None and _TIMECODE.fullmatch(time.text) and source.rate:
             frame = Timecode.of(source).frames_to(time.text)
             if frame < 0:
                 raise table.error(time.row, f"{time.text} is before the film's first timecode, {source.timecode}")
             seconds = source.seconds_at(frame)
-        if seconds is None or seconds > MAX_TIME:
+        if seconds is None or not 0 <= seconds < MAX_TIME:
             raise table.error(time.row, f"{time.text[:40]!r} is not a time such as 83.5, 1:23.5 or 0:01:23.5")
         if found and seconds <= found[-1]:
             raise table.error(time.row, f"{time.text} does not come after the time before it")

@@ -1,6 +1,7 @@
 """Text tables as people and spreadsheets save them: any common separator, blank rows, a title or header on top."""
 
 import csv
+import math
 import re
 import unicodedata
 import warnings
@@ -20,11 +21,13 @@ Names = Mapping[str, Sequence[str]]
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;,|"
+_LARGEST_WHOLE = 10**15
 _TOP_ROWS = _SAMPLED_ROWS = 20
 _VALUE = re.compile(r"[+-]?(\d[\d.,:;~]*(-\d+)?|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 # Three zeros after a point or comma could as well be thousands, so they are refused.
-_WHOLE = re.compile(r"([+-]?\d{1,15})([.,]00?)?")
+_WHOLE = re.compile(r"[+-]?\d{1,15}([.,]00?|(\.\d+)?[eE]\+?[01]?\d)?")
+_OPEN_QUOTE = re.compile(r'(^|[\t;,|])"[^"]*$')
 _TIME_PERHAPS_MISTYPED = re.compile(r"\b\w{1,2}:(\d\w?|\w\d)\b")
 _DATE = re.compile(r"\b(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})")
 _HOLDS_NO_SEPARATOR = re.compile(r'"[^"]*"|\d\d:\d\d:\d\d;\d\d|^\d+:[\d:]+,\d+$')
@@ -71,18 +74,16 @@ class Table:
         return np.array([self.whole_number(row, text) for row, text in enumerate(self.texts(column))], np.int64)
 
     def whole_number(self, row: int, text: str) -> int:
-        whole = _WHOLE.fullmatch(text)
-        if not whole:
+        value = number(text) if _WHOLE.fullmatch(text) else None
+        if value is None or not value.is_integer() or abs(value) > _LARGEST_WHOLE:
             raise self.error(row, f"{text[:40]!r} is not a whole number")
-        return int(whole[1])
+        return int(value)
 
     def numbers(self, column: int) -> list[float]:
         """Times may also be written as on a clock."""
         values = []
         for row, text in enumerate(self.texts(column)):
-            value = number(text)
-            if value is None:
-                value = clock_seconds(text)
+            value = number_or_time(text)
             if value is None:
                 raise self.error(row, f"{text[:40]!r} is not a number")
             values.append(value)
@@ -91,6 +92,11 @@ class Table:
 
 def number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def number_or_time(cell: str) -> float | None:
+    value = number(cell)
+    return clock_seconds(cell) if value is None else value
 
 
 def in_seconds(*names: str) -> list[str]:
@@ -105,14 +111,16 @@ def read_text(path: Path) -> str:
 
     with reading(path, "text"):
         content = within_limit(path).read_bytes()
-    text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    require(text is not None, f"{path}: cannot be read as text; save it as UTF-8")
+    decodings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    require(decodings, f"{path}: cannot be read as text; save it as UTF-8")
+    # The library ranks them by how much they look like prose, which a table of numbers does not.
+    text = min(decodings, key=lambda decoding: _ENCODINGS.index(decoding.encoding))
     return unicodedata.normalize("NFC", str(text))
 
 
 def has_content(line: str) -> bool:
-    """Neither blank nor a comment."""
-    return bool(line.replace('"', "").strip(",;| \t\xa0\x1a")) and not line.lstrip(" ").startswith("# ")
+    """Neither blank, nor a comment, nor the fence around text copied from Markdown."""
+    return bool(line.strip('",;| \t\xa0\x1a')) and not line.lstrip(" ").startswith(("# ", "```"))
 
 
 def read_lines(path: Path) -> list[Line]:
@@ -170,6 +178,8 @@ def _separator(lines: list[Line]) -> str | None:
 def _split(path: Path, lines: list[Line], separator: str | None) -> list[list[str]]:
     rows = []
     for line in lines:
+        if line.text.count('"') % 2 and _OPEN_QUOTE.search(line.text):
+            raise InputError(f"{path}, line {line.number}: a quote is not closed; a cell cannot hold a line break")
         if separator is None or separator not in line.text:
             rows.append([cell.strip('"') for cell in line.text.split()])
             continue

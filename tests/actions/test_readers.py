@@ -58,6 +58,7 @@ def test_click_files(tmp_path, content, click):
         "1-2 SIL\n3-3 take_cup\n",
         "0,2,SIL\n2,3,take_cup",
         "SIL SIL take_cup",
+        "label,end,start\nSIL,2.0,1.0\ntake cup,3.0,3.0\n",
         "1,2,SIL,0\n3,3,take_cup,4\n",
         "Frame;Label\r\n0;sil\r\n1;SIL\r\n2;Take cup\r\n",
     ],

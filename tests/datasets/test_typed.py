@@ -50,6 +50,10 @@ def test_every_start_is_read_whole(tmp_path, text):
     assert read_scenes(put(tmp_path, text), FILM).start.tolist() == [0, 3, 7]
 
 
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path):
+    assert read_scenes(put(tmp_path, "0:00 ½\n"), FILM).titles[0].text == "½"
+
+
 def test_a_decimal_comma_decides_the_shot(tmp_path):
     assert read_scenes(put(tmp_path, "start\n0\n35,9\n"), FILM).start.tolist() == [0, 4]
 
@@ -61,6 +65,7 @@ def test_a_decimal_comma_decides_the_shot(tmp_path):
         ("Opening l:30\nEnd 1:50\n", "line 1"),
         ("0.00\n0.30\n1.10\n", "all fall inside the first shot"),
         ("0\n0.000347\n0.00081\n", "all fall inside the first shot"),
+        ('start,title\n0,"One\n30"\n', "line 2: a quote is not closed"),
         ("minutes\n11\n25\n", "says 'minutes'"),
         ("start,start\n30,40\n70,80\n", "two columns are named 'start'"),
     ],

@@ -114,6 +114,8 @@ TEXTS = [
     ("0000 0\n0001 1\n", "scene truth"),
     ("Scene,Start\n1,0:00\n2,00:00:02:21\n", "scene truth"),
     ("0,2,3\n", "scene truth"),
+    ("0:00 One, two\n0:02 Three\n", "scene truth, shots"),
+    ("seconds\n1.2\n2.8\n", "scene truth, shots"),
     ("0 29\n30 70\n71 97\n", "scene truth, shots"),
     ("30\n69~73\n", "shots, scene truth"),
     ("video-id,t-start,t-end,score,label\nfilm,0,1.5,0.5,run\nfilm,2,3,1,run\n", "detection truth, detections, clicks"),
