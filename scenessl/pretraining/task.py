@@ -23,7 +23,7 @@ from scenessl.runtime.files import PathLike
 from scenessl.runtime.progress import log
 from scenessl.runtime.recipes import resolve
 from scenessl.training.loop import fit, seeded
-from scenessl.training.processes import gather
+from scenessl.training.processes import gather, rank
 from scenessl.training.run import Run
 from scenessl.training.task import Batch, Task
 
@@ -138,7 +138,7 @@ def fit_encoder(corpus: Corpus, config: PretrainConfig, run: Run | None = None) 
     clips = Clips(corpus.training, config, encoder.card.size)
     task = fit(lambda: Pretraining(encoder, config, corpus), clips, config, run)
     summary = task.summary()
-    if summary["warning"]:
+    if summary["warning"] and rank() == 0:
         log.warning("%s%s", f"{run.folder}: " if run else "", summary["warning"])
     return Pretrained(task.encoder, summary)
 
