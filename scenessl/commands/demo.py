@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from scenessl.api.videos import embed, ingest, segment
+from scenessl.commands.embed import embed
 from scenessl.commands.evaluate import evaluate
 from scenessl.commands.finetune import finetune
 from scenessl.commands.index import index
+from scenessl.commands.ingest import ingest
 from scenessl.commands.pretrain import pretrain
 from scenessl.commands.search import search
+from scenessl.commands.segment import segment
 from scenessl.runtime.files import PathLike, json_text, locked
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import log, progress

@@ -1,17 +1,33 @@
 """The settings of pretraining, and the registries of the parts that they name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from scenessl.core.errors import TINY, within
 from scenessl.encoder.config import EncoderConfig
-from scenessl.runtime.registry import Registry, own_settings
+from scenessl.runtime.registry import Part, Registry, own_settings
 from scenessl.training.config import TrainingConfig, added
 
 OBJECTIVES = Registry("objective", "scenessl.pretraining.objectives")
 SELECTORS = Registry("selector", "scenessl.pretraining.selectors")
-register_objective = OBJECTIVES.register
-register_selector = SELECTORS.register
+
+
+def register_objective(name: str) -> Callable[[Part], Part]:
+    """A decorator that makes a subclass of `Objective` available as `objective.name`.
+
+    It is built from the encoder. Its constructor's parameters that have defaults become settings.
+    """
+    return OBJECTIVES.register(name)
+
+
+def register_selector(name: str) -> Callable[[Part], Part]:
+    """A decorator that makes a function available as `positives.name`.
+
+    It is given a batch's queries, shots and videos, and returns each row's partner row, or `Positives`. Its parameters
+    that have defaults become settings.
+    """
+    return SELECTORS.register(name)
 
 
 @dataclass
