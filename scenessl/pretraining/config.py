@@ -53,7 +53,7 @@ class ObjectiveConfig:
     momentum: float = 0.999
     queue: int = 65536
     queue_keys: Literal["own", "mixed"] = "own"
-    settings: dict[str, Any] = own_settings(OBJECTIVES)  # noqa: RUF009
+    settings: dict[str, Any] = own_settings(OBJECTIVES)
 
     def __post_init__(self) -> None:
         within(self, "objective.", 1, 2**15, "hidden", "dim")
@@ -80,7 +80,7 @@ class PositivesConfig:
     window: int = 8
     warmup: float = 0.0
     scope: Literal["process", "all"] = "process"
-    settings: dict[str, Any] = own_settings(SELECTORS)  # noqa: RUF009
+    settings: dict[str, Any] = own_settings(SELECTORS)
 
     def __post_init__(self) -> None:
         within(self, "positives.", 1, 2**20, "window", "clusters")
