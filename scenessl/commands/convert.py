@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scenessl.core.errors import InputError, require
+from scenessl.core.errors import InputError, expect, require
 from scenessl.runtime.files import PathLike, Paths, as_list, atomic, existing, json_text, locked, write_text
 from scenessl.runtime.ledger import Ledger
 from scenessl.store.features import read_features
@@ -26,7 +26,7 @@ def convert(inputs: Paths, output: PathLike) -> dict[str, Any]:
     if all(path.suffix.lower() in _PICKLE_SUFFIXES for path in paths):
         with locked(folder), locked(folder / "features"):
             return _convert_pickles(paths, folder)
-    require(len(paths) == 1, "give one checkpoint, or only feature pickles")
+    expect(len(paths) == 1, "give one checkpoint, or only feature pickles")
     return _convert_checkpoint(paths[0], folder)
 
 

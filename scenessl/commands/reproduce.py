@@ -1,16 +1,38 @@
 """`reproduce`: a paper's whole recipe, from the download to a score."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from scenessl.api.videos import embed, ingest, segment
+from scenessl.commands.embed import embed
 from scenessl.commands.evaluate import evaluate
 from scenessl.commands.finetune import finetune
+from scenessl.commands.ingest import ingest
 from scenessl.commands.pretrain import pretrain
-from scenessl.core.errors import require
+from scenessl.commands.segment import segment
+from scenessl.core.errors import InputError, expect, require
 from scenessl.encoder.config import DEFAULT_ENCODER
+from scenessl.pretraining.config import PretrainConfig
 from scenessl.runtime.files import PathLike, json_text
 from scenessl.runtime.ledger import Ledger
+from scenessl.runtime.machine import launch
+from scenessl.runtime.recipes import resolve
+from scenessl.scenes.config import FinetuneConfig
+from scenessl.training.plan import share_batch
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    pretraining: str
+    finetuning: str | None
+    adds_dinov2: bool = False
+
+
+_RECIPES = {
+    "scrl": _Recipe("scrl", "scrl"),
+    "shotcol": _Recipe("shotcol", "shotcol"),
+    "best": _Recipe("scene", None, adds_dinov2=True),
+}
 
 
 def reproduce(
@@ -24,30 +46,77 @@ def reproduce(
     """Take a MovieNet download to test scores by one recipe. Run again, it goes on at the stage where it stopped.
 
     Args:
-        recipe: SCRL's, ShotCoL's, or our best guess: the relational head on SCRL's and DINOv2's features together.
+        recipe: SCRL's, ShotCoL's, or our best guess: the relational head on our encoder's and DINOv2's features.
         movienet: The download's root.
-        output: The folder for every stage's output. Recipes that share it share their store and encoders.
+        output: The folder for every stage's output. Recipes that share it share their store.
         labels: scene318's root, if it is not under the download's.
         pretraining: A YAML file to use in place of the recipe's own for pretraining.
         finetuning: The same, for the head.
     """
-    from scenessl.datasets.labels import SceneLabels
-
-    folder, labels, paper = Path(output), labels or movienet, "scrl" if recipe == "best" else recipe
-    require("test" in SceneLabels(labels).splits, f"{labels}: has no test split to score")
+    expect(recipe in _RECIPES, f"{recipe} is not a recipe; they are {', '.join(_RECIPES)}")
+    folder, labels = Path(output), labels or movienet
+    stages = _stages(recipe, folder)
+    pretraining, finetuning = pretraining or stages.pretraining, finetuning or stages.finetuning
+    _check_stages(labels, pretraining, finetuning, stages.adds_dinov2)
 
     from scenessl.training.processes import together
 
+    store, scenes = folder / "store", folder / f"scenes-{recipe}"
     with together():
-        ingest(movienet, folder / "store")
-    encoder = pretrain(folder / "store", folder / f"encoder-{paper}", config=pretraining or paper).run
-    features = [folder / f"features-{name}" for name in ([paper, "dinov2"] if recipe == "best" else [paper])]
+        ingest(movienet, store)
+
+    pretrained = pretrain(store, folder / f"encoder-{stages.pretraining}", config=pretraining)
+    encoders = {folder / f"features-{stages.pretraining}": str(pretrained.run)}
+    if stages.adds_dinov2:
+        encoders[folder / "features-dinov2"] = DEFAULT_ENCODER
     with together():
-        for own, maker in zip(features, (str(encoder), DEFAULT_ENCODER)):
-            embed(folder / "store", own, maker)
-    head = finetune(features, labels, folder / f"head-{recipe}", finetuning or (None if recipe == "best" else paper))
+        for features, encoder in encoders.items():
+            embed(store, features, encoder)
+
+    head = finetune(list(encoders), labels, folder / f"head-{recipe}", finetuning)
     with together():
-        segment(features, folder / f"scenes-{recipe}", head=head.run)
-    scores = evaluate("scenes", folder / f"scenes-{recipe}", labels, split="test")
-    Ledger(folder).write(folder / f"scores-{recipe}.json", json_text(scores))
+        segment(list(encoders), scenes, head=head.run)
+
+    scores = evaluate("scenes", scenes, labels, split="test")
+    rank, _ = launch()
+    if rank == 0:
+        Ledger(folder).write(folder / f"scores-{recipe}.json", json_text(scores))
     return scores
+
+
+def _stages(recipe: str, folder: Path) -> _Recipe:
+    """Release 0.2.0's `best` pretrained by SCRL's recipe, and one that it began goes on so."""
+    from scenessl.training.resuming import began_in_0_2_0
+
+    if recipe != "best" or (folder / "encoder-scene").exists():
+        return _RECIPES[recipe]
+    # A checkpoint shows its release only until it is next saved, so the finding is noted.
+    ledger, finding = Ledger(folder), "best-on-scrl"
+    has_scrl_scores = (folder / "scores-scrl.json").exists()
+    if (folder / "head-best").exists() or (began_in_0_2_0(folder / "encoder-scrl") and not has_scrl_scores):
+        ledger.note(finding)
+    return _Recipe("scrl", None, adds_dinov2=True) if finding in ledger else _RECIPES[recipe]
+
+
+def _check_stages(labels: PathLike, pretraining: PathLike, finetuning: PathLike | None, adds_dinov2: bool) -> None:
+    """Finds now whatever would stop a later stage after days of pretraining."""
+    from scenessl.datasets.labels import SceneLabels
+
+    require("test" in SceneLabels(labels).splits, f"{labels}: has no test split to score")
+    configs = {
+        "pretraining": resolve(PretrainConfig, "pretrain", pretraining, {}),
+        "the head": resolve(FinetuneConfig, "finetune", finetuning, {}),
+    }
+
+    from scenessl.encoder.network import load_encoder
+    from scenessl.training.tracking import tracker_names
+
+    _, processes = launch()
+    for stage, config in configs.items():
+        try:
+            share_batch(config, processes)
+            tracker_names(config)
+        except InputError as error:
+            raise InputError(f"{stage}: {error}") from None
+    if adds_dinov2:
+        load_encoder(DEFAULT_ENCODER)

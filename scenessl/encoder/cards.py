@@ -18,7 +18,7 @@ from scenessl.runtime.shapes import parse_json, shaped
 
 FORMAT = 1
 _LOCAL_MODEL = "local-dir:"
-_NOTES = ".encoders"
+_NOTES = ".scenessl-encoders"
 
 
 class _About(TypedDict):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from scenessl.core.errors import require
+from scenessl.core.errors import expect
 
 MAX_THREADS = 1024
 
@@ -14,7 +14,7 @@ MAX_THREADS = 1024
 def requested_device() -> str:
     name = os.environ.get("SCENESSL_DEVICE", "auto")
     is_known = re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]?))?", name)
-    require(is_known, f"device is {name}, but must be auto, cpu, mps, cuda, or cuda:N for one of several GPUs")
+    expect(is_known, f"device is {name}, but must be auto, cpu, mps, cuda, or cuda:N for one of several GPUs")
     return name
 
 
@@ -23,7 +23,7 @@ def requested_threads() -> int | None:
     if threads is None:
         return None
     is_in_range = threads.isdecimal() and 1 <= int(threads) <= MAX_THREADS
-    require(is_in_range, f"threads is {threads}, but must be from 1 to {MAX_THREADS:,}")
+    expect(is_in_range, f"threads is {threads}, but must be from 1 to {MAX_THREADS:,}")
     return int(threads)
 
 

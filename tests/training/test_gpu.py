@@ -39,7 +39,7 @@ def test_compiled_training_starts_from_the_same_loss(tmp_path, movienet):
     assert losses[1] == pytest.approx(losses[0], rel=0.02)
 
 
-def test_features_match_the_processors(tmp_path, movienet, encoder, monkeypatch):
+def test_features_match_the_cpus(tmp_path, movienet, encoder, monkeypatch):
     def features(folder, precision):
         return unit_length(
             scenessl.read_features(
@@ -48,7 +48,7 @@ def test_features_match_the_processors(tmp_path, movienet, encoder, monkeypatch)
         )
 
     on_gpu = features("gpu", "auto")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setenv("SCENESSL_DEVICE", "cpu")
     assert np.vecdot(on_gpu, features("cpu", "fp32")).mean() > 0.995
 
 
