@@ -3,8 +3,12 @@ from . import pretraining as pretraining
 from .actions.config import ActionsConfig as ActionsConfig
 from .actions.config import T3alConfig as T3alConfig
 from .actions.config import register_locator as register_locator
+from .actions.corpus import TrainingVideo as TrainingVideo
 from .actions.finch import twfinch as twfinch
 from .actions.locator import Locator as Locator
+from .actions.locator import LocatorCard as LocatorCard
+from .actions.trained import load_locator as load_locator
+from .actions.trained import train_locator as train_locator
 from .commands.cluster_actions import cluster_actions as cluster_actions
 from .commands.convert import convert as convert
 from .commands.demo import demo as demo
@@ -37,6 +41,7 @@ from .core.segments import Result as Result
 from .core.spans import Actions as Actions
 from .core.spans import Spans as Spans
 from .core.timeline import Timeline as Timeline
+from .datasets.labels import read_scenes as read_scenes
 from .encoder.network import load_encoder as load_encoder
 from .encoder.streams import Footage as Footage
 from .encoder.streams import register_cue as register_cue

@@ -51,6 +51,15 @@ def video(tmp_path):
     return media.write(tmp_path / "film.mp4", media.film())
 
 
+@pytest.fixture
+def library(tmp_path):
+    """Two different films named movie.mp4."""
+    for folder, lengths in (("a", (30, 30)), ("b", (20, 20, 20))):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        media.write(tmp_path / "in" / folder / "movie.mp4", media.film(lengths))
+    return tmp_path / "in"
+
+
 @pytest.fixture(scope="session")
 def planted():
     """Writes features whose scenes have the given numbers of shots, with labels beside them; returns the labels."""
@@ -109,3 +118,16 @@ def untrimmed(tmp_path_factory):
         np.save(folder / split / f"v_clip{number}.npy", vectors.T.astype(np.float32))
     (folder / "labels.json").write_text(json.dumps({"database": database}))
     return folder
+
+
+@pytest.fixture
+def fresh_registries(monkeypatch):
+    """Has only the built-in parts registered during a test, and forgets what it registers."""
+    from scenessl.actions.config import LOCATORS
+    from scenessl.encoder.streams import CUES, STREAMS
+    from scenessl.pretraining.config import OBJECTIVES, SELECTORS
+    from scenessl.scenes.config import HEADS
+
+    for registry in (LOCATORS, CUES, STREAMS, OBJECTIVES, SELECTORS, HEADS):
+        built_in = {name: registry[name] for name in registry.names() if registry.plugin(name) is None}
+        monkeypatch.setattr(registry, "_parts", built_in)

@@ -2,6 +2,7 @@
 
 from scenessl.commands.inputs import Input
 from scenessl.core.decoding import Decoding
+from scenessl.core.rows import Windowing
 from scenessl.core.shots import ShotList
 from scenessl.runtime.files import digest, signature
 from scenessl.scenes.segmenter import Segmenter
@@ -16,10 +17,12 @@ _LABEL_FREE = {
 }  # fmt: skip
 
 
-def shots_settings(item: Input, decoding: Decoding, given: ShotList | None) -> str | None:
+def shots_settings(item: Input, decoding: Decoding, given: ShotList | None, windowing: Windowing | None) -> str | None:
     """None where the options are ones that it did not have."""
     if decoding != Decoding(decoding.shots, decoding.max_shot) or (given and item.kind != "video"):
         return None
+    if item.kind == "video" and windowing:
+        return digest(item.source.signature, (windowing.stride, windowing.window))
     if item.kind == "video":
         return digest(item.source.signature, given.frames.tolist() if given else _DETECTOR, decoding.max_shot)
     if item.film:

@@ -134,6 +134,9 @@ class _Runner:
         spare.unlink(missing_ok=True)
         return _outcome(item, target, made, is_kept, warnings)
 
+    def _windowing(self, item: Input) -> Windowing | None:
+        return self.method.windowing() if item.kind == "video" else None
+
     def _shots_key(self, item: Input, given: ShotList | None) -> str:
         """It passes from a video to its store, features and result, so that each knows which shots it has."""
         if item.film:
@@ -141,8 +144,7 @@ class _Runner:
         if made_from := Shard(item.path) if item.kind == "shard" else item.origin():
             return made_from.settings[:_KEY_LENGTH]
         listed = part(given.frames, given.seconds) if given else None
-        windowing = self.method.windowing() if item.kind == "video" else None
-        return options_key(item.source.signature, replace(self.batch.decoding, shots=listed), windowing)
+        return options_key(item.source.signature, replace(self.batch.decoding, shots=listed), self._windowing(item))
 
     def _settings(self, item: Input, given: ShotList | None) -> str:
         if self.method.key is None:
@@ -164,7 +166,7 @@ class _Runner:
             recorded = held.settings or ""
             is_kept = is_same_video and recorded.startswith(self._settings(item, given))
             if not is_kept and held.source.content is None:
-                shots = released.shots_settings(item, self.batch.decoding, given)
+                shots = released.shots_settings(item, self.batch.decoding, given, self._windowing(item))
                 if shots and recorded.startswith(shots):
                     rest = self.method.released_key(item)
                     is_kept = rest is not None and recorded.startswith(shots + rest)
@@ -177,7 +179,7 @@ class _Runner:
         if item.kind != "video":
             return None
         settings = self._shots_key(item, given)
-        job = Job(item.path, shard, self.batch.decoding, given, self.method.windowing(), settings, content)
+        job = Job(item.path, shard, self.batch.decoding, given, self._windowing(item), settings, content)
         return Call(item.path, partial(scan_video, job))
 
     def _save(self, work: Work, made: Any) -> Any:

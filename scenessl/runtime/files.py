@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
@@ -126,7 +127,7 @@ def visible(folder: Path, pattern: str = "*") -> list[Path]:
 @lru_cache(maxsize=1 << 16)
 def name_key(name: str) -> str:
     """What two spellings of one video's name share."""
-    return re.sub(r"[\s_-]+", "_", name.casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).casefold())
 
 
 def split_of(name: str, splits: dict[str, list[str]]) -> str:

@@ -19,6 +19,8 @@ def seen_from(source: Source, folder: Path) -> Source:
     """With the video's path from a folder, which stays true when the two are moved together."""
     if not source.path or not Path(source.path).is_absolute() or Path(source.path).drive != folder.absolute().drive:
         return source
+    if source.relative_path and not Path(source.path).exists():  # the folder has moved, and the path is the stale one
+        return source
     return replace(source, relative_path=Path(os.path.relpath(source.path, folder.absolute())).as_posix())
 
 

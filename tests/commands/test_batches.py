@@ -18,15 +18,6 @@ def statuses(outcomes):
     return {outcome.name: outcome.status for outcome in outcomes}
 
 
-@pytest.fixture
-def library(tmp_path):
-    """Two different films named movie.mp4."""
-    for folder, lengths in (("a", (30, 30)), ("b", (20, 20, 20))):
-        (tmp_path / "in" / folder).mkdir(parents=True)
-        media.write(tmp_path / "in" / folder / "movie.mp4", media.film(lengths))
-    return tmp_path / "in"
-
-
 def test_a_result_has_the_documented_fields(tmp_path, video, encoder):
     scenessl.segment(video, tmp_path / "out", encoder, scenes=3)
     result = json.loads((tmp_path / "out/film.json").read_text())

@@ -1,0 +1,167 @@
+"""An output belongs to one video's content and to all of its options."""
+
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+import scenessl
+from scenessl.store.frames import FrameStore
+from tests import media
+
+
+def shot_counts(outcomes):
+    return {outcome.name: (outcome.status, outcome.counts["shots"]) for outcome in outcomes}
+
+
+def test_camera_cards_that_reuse_a_name_each_keep_their_outputs(tmp_path):
+    (card := tmp_path / "card").mkdir()
+    cards = [media.write(tmp_path / f"{count}.mp4", media.film([12] * count, seed=count)) for count in range(1, 6)]
+    for status in ("done", "skipped"):
+        for count, video in enumerate(cards, 1):
+            shutil.copy(video, card / "C0001.mp4")
+            (outcome,) = scenessl.shots(card, tmp_path / "out", ["clips"] if count < 3 else [])
+            assert (outcome.status, outcome.counts["shots"]) == (status, count)
+            if count < 3:
+                scenessl.ingest(card, tmp_path / "store")
+    assert len(list((tmp_path / "out").glob("*.json"))) == 5
+    assert len(list((tmp_path / "out").glob("*.clips/*.mp4"))) == 1 + 2
+    assert sorted(map(len, FrameStore(tmp_path / "store").shards())) == [1, 2]
+
+
+def test_a_video_that_changes_between_the_samples_of_its_signature_is_done_again(tmp_path, video):
+    padding = 2**25
+    with video.open("ab") as file:
+        file.write((padding + 8).to_bytes(4) + b"free" + bytes(padding))
+    (first,) = scenessl.shots(video, tmp_path / "out")
+    before, dates = scenessl.read_result(first.output).source, video.stat()
+    with video.open("r+b") as file:
+        file.seek(200_000)
+        file.write(b"changed")
+    os.utime(video, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    assert shot_counts(scenessl.shots(video, tmp_path / "out")) == {"film": ("done", 3)}
+    assert scenessl.read_result(first.output).source.signature == before.signature
+
+
+@pytest.mark.parametrize("filling", [b"", b"\0"], ids=["growing", "preallocated"])
+def test_a_download_that_has_finished_replaces_its_own_output(tmp_path, filling):
+    video = media.write(tmp_path / "film.mkv", media.film([30] * 6))
+    whole = video.read_bytes()
+    half = len(whole) // 2
+    video.write_bytes(whole[:half] + filling * (len(whole) - half))
+    assert scenessl.ingest(video, tmp_path / "store")[0].status == "partial"
+    video.write_bytes(whole)
+    assert shot_counts(scenessl.ingest(video, tmp_path / "store")) == {"film": ("done", 6)}
+
+
+def test_corrections_of_an_unfinished_download_are_neither_lost_nor_passed_off(tmp_path):
+    video = media.write(tmp_path / "film.mkv", media.film([30] * 6))
+    whole = video.read_bytes()
+    video.write_bytes(whole[: len(whole) // 2])
+    (outcome,) = scenessl.shots(video, tmp_path / "out")
+    outcome.output.write_text(corrected := json.dumps(json.loads(outcome.output.read_text()) | {"corrected": True}))
+    video.write_bytes(whole)
+    with pytest.raises(scenessl.BatchError, match="corrections of an earlier"):
+        scenessl.shots(video, tmp_path / "out")
+    assert shot_counts(scenessl.shots(video, tmp_path / "out", force=True)) == {"film": ("done", 6)}
+    assert (tmp_path / "out/film.json.1.bak").read_text() == corrected
+
+
+@pytest.mark.parametrize("command", [scenessl.segment, scenessl.embed])
+def test_another_precision_is_done_again(tmp_path, movienet, encoder, command):
+    shard = next(movienet.store.glob("*.shard"))
+    runs = [command(shard, tmp_path, encoder, precision=precision) for precision in ("fp32", "fp32", "bf16")]
+    assert [outcomes[0].status for outcomes in runs] == ["done", "skipped", "done"]
+
+
+def test_a_folder_of_features_keeps_its_encoder(tmp_path, movienet, encoder):
+    first, second = sorted(movienet.store.glob("*.shard"))[:2]
+    other = scenessl.pretrain(movienet.store, tmp_path / "other", config="smoke", steps=1, seed=1).run
+    (earlier,) = scenessl.embed(first, tmp_path / "features", encoder)
+    (later,) = scenessl.embed(second, tmp_path / "features")
+    space = scenessl.read_features(earlier.output).space
+    assert scenessl.read_features(later.output).space == space
+    with pytest.raises(scenessl.MismatchError, match="--force"):
+        scenessl.embed(first, tmp_path / "features", other)
+    assert scenessl.read_features(earlier.output).space == space
+    scenessl.embed(first, tmp_path / "features", other, force=True)
+    assert scenessl.read_features(earlier.output).space != space
+
+
+def test_exports_that_are_there_follow_their_result(tmp_path, video, encoder):
+    out = tmp_path / "out"
+    scenessl.segment(video, out, encoder, formats=["edl", "vtt", "clips", "html"], scenes=3)
+    (out / "film.vtt").write_text("edited")
+    page = (out / "film.html").read_text()
+    scenessl.segment(video, out, encoder, formats=[], scenes=2)
+    assert (out / "film.edl").read_text().count("FROM CLIP NAME") == 2
+    assert len(list(out.glob("film.clips/*"))) == 2
+    assert (out / "film.html").read_text() != page
+    assert (out / "film.vtt").read_text() == "edited"
+
+
+def test_shots_never_erases_scenes(tmp_path, video, encoder):
+    scenessl.embed(video, tmp_path / "features", encoder)
+    (outcome,) = scenessl.segment(tmp_path / "features", tmp_path / "out")
+    assert scenessl.shots(video, tmp_path / "out")[0].status == "skipped"
+    with pytest.raises(scenessl.BatchError, match="holds scenes"):
+        scenessl.shots(video, tmp_path / "out", decoding=scenessl.Decoding(max_shot=1))
+    assert scenessl.read_result(outcome.output).scenes
+
+
+def test_one_shot_list_does_not_serve_two_videos_of_one_name(tmp_path, library):
+    (lists := tmp_path / "lists").mkdir()
+    (lists / "movie.txt").write_text("10\n")
+    for given in (lists, lists / "movie.txt"):
+        with pytest.raises(scenessl.BatchError, match="could be of another video") as raised:
+            scenessl.shots(library, tmp_path / "out", decoding=scenessl.Decoding(shots=given))
+        assert [outcome.status for outcome in raised.value.outcomes] == ["failed", "failed"]
+    (lists / "movie-a.txt").write_text("5\n")
+    (lists / "movie-b.txt").write_text("5\n15\n25\n")
+    outcomes = scenessl.shots(library, tmp_path / "out", decoding=scenessl.Decoding(shots=lists))
+    assert shot_counts(outcomes) == {"movie": ("done", 2), "movie-b": ("done", 4)}
+
+
+@pytest.mark.parametrize("stored", ["store", "features"])
+def test_options_that_decide_shots_reach_stores_and_features(tmp_path, video, encoder, stored):
+    scenessl.ingest(video, tmp_path / "store")
+    scenessl.embed(tmp_path / "store", tmp_path / "features", encoder)
+    options = {"encoder": encoder if stored == "store" else None, "decoding": scenessl.Decoding(max_shot=1)}
+    assert shot_counts(scenessl.segment(tmp_path / stored, tmp_path / "out", **options)) == {"film": ("done", 6)}
+    video.unlink()
+    with pytest.raises(scenessl.BatchError, match="only in its video"):
+        scenessl.segment(tmp_path / stored, tmp_path / "other", **options)
+
+
+def test_a_shot_list_gives_another_tools_rows_their_frames(tmp_path):
+    np.save(tmp_path / "film.npy", np.eye(3))
+    (tmp_path / "film.txt").write_text("0 9\n10 49\n50 59\n")
+    (outcome,) = scenessl.segment(tmp_path / "film.npy", tmp_path, decoding=scenessl.Decoding(tmp_path / "film.txt"))
+    assert scenessl.read_result(outcome.output).timeline.frames.tolist() == [[0, 10], [10, 50], [50, 60]]
+
+
+@pytest.mark.parametrize("move", ["together", "beside", "media"])
+def test_a_video_that_has_moved_is_found(tmp_path, move):
+    (job := tmp_path / "job/footage/day1").mkdir(parents=True)
+    scenessl.shots(media.write(job / "film.mp4", media.film()), tmp_path / "job/out")
+    sent = (tmp_path / "job").rename(tmp_path / "sent")
+    video = sent / "footage/day1/film.mp4"
+    if move != "together":
+        (tmp_path / "drive/deep").mkdir(parents=True)
+        video = video.rename(sent / "out/film.mp4" if move == "beside" else tmp_path / "drive/deep/renamed.mp4")
+    media_folder = tmp_path / "drive" if move == "media" else None
+    scenessl.export(sent / "out/film.json", tmp_path / "final", ["clips", "html", "otio"], media_folder)
+    assert len(list(tmp_path.glob("final/film.clips/*"))) == 3
+    assert (tmp_path / "final/film.html").read_text().count("data:image/jpeg") == 3
+    assert str(video) in (tmp_path / "final/film.otio").read_text()
+
+
+def test_another_video_in_its_place_is_not_taken_for_it(tmp_path, video):
+    (outcome,) = scenessl.shots(video, tmp_path / "out")
+    media.write(video, media.film(seed=1))
+    (exported,) = scenessl.export(outcome.output, tmp_path / "final", ["html", "otio"])
+    assert "film.mp4 was not found" in exported.message
+    with pytest.raises(scenessl.BatchError, match="clips need its video"):
+        scenessl.export(outcome.output, tmp_path / "final", ["clips"])

@@ -1,0 +1,30 @@
+steps: 8
+epochs: 200.0
+least_steps: 0
+batch: 12
+accumulate: 1
+seed: 0
+optimizer:
+  name: sgd
+  rate: 0.1
+  rate_batch: null
+  weight_decay: 0.0001
+  schedule: steps
+  warmup: 0.0
+precision: fp32
+workers: null
+compile: false
+log_every: 10
+save_every: 4
+validate_every: null
+tensorboard: false
+head:
+  name: bilstm
+  width: 0.01
+  prior: 50.0
+boundary_weight: 4.0
+scene_shuffling: true
+choose_by: f1
+uncertain: boundary
+pretext: none
+pretext_steps: null

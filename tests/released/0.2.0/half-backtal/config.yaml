@@ -1,0 +1,56 @@
+steps: 8
+epochs: 40.0
+least_steps: 300
+batch: 16
+accumulate: 1
+seed: 0
+optimizer:
+  name: adamw
+  rate: 0.001
+  rate_batch: null
+  weight_decay: 0.01
+  schedule: cosine
+  warmup: 0.05
+precision: fp32
+workers: null
+compile: false
+log_every: 10
+save_every: 4
+validate_every: null
+tensorboard: false
+method: backtal
+backtal:
+  length: null
+  width: 8
+  dropout: 0.7
+  top: 0.125
+  separation_top: 0.125
+  click_weight: 1.0
+  separation_weight: 1.0
+  affinity_weight: 0.8
+  affinity_convolution: true
+  sparsity: 0.0001
+  class_threshold: 0.1
+  last_threshold: 0.225
+  margin: 0.25
+  class_weight: 0.2
+  magnitude_proposals: false
+  trim: 0.0
+  whole_video: null
+  suppression: 0.55
+scnn:
+  shortest: null
+  longest: null
+  per_octave: 2
+  step: 0.25
+  samples: 16
+  context: 0.25
+  width: 128
+  positive: 0.7
+  background: 0.3
+  proposal_threshold: 0.7
+  classification: true
+  overlap_weight: 1.0
+  overlap_power: 0.25
+  prior: true
+  suppression: 0.4

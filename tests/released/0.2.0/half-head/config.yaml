@@ -1,0 +1,30 @@
+steps: 8
+epochs: 10.0
+least_steps: 300
+batch: 8
+accumulate: 1
+seed: 0
+optimizer:
+  name: adamw
+  rate: 0.002
+  rate_batch: null
+  weight_decay: 0.0
+  schedule: cosine
+  warmup: 0.05
+precision: fp32
+workers: null
+compile: false
+log_every: 10
+save_every: 4
+validate_every: null
+tensorboard: false
+head:
+  name: relational
+  width: 0.1
+  prior: 50.0
+boundary_weight: 1.0
+scene_shuffling: false
+choose_by: ap
+uncertain: boundary
+pretext: none
+pretext_steps: null
