@@ -5,17 +5,20 @@ import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from typing import Any, Literal, NamedTuple, Self
 
-from scenessl.core.errors import InputError
+from scenessl.core.errors import require
 from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
 
+Level = Literal["scenes", "shots"]
+_TIMES = ["start", "end", "start_frame", "end_frame"]
+_SHOTS = ["start_shot", "end_shot"]
+
 
 def one_line(text: str) -> str:
-    """A line break in a name would start a new record in most formats."""
-    return re.sub(r"[\x00-\x1f\x7f\x85\u2028\u2029]", " ", text).encode("utf-8", "replace").decode()
+    """A line break in a name would start a new record in most formats, and XML cannot hold the other controls."""
+    return re.sub(r"[\x00-\x1f\x7f\x85\u2028\u2029\ufffe\uffff]", " ", text).encode("utf-8", "replace").decode()
 
 
 def spreadsheet(rows: Iterable[Iterable[object]], ending: str = "\n") -> str:
@@ -29,29 +32,52 @@ def spreadsheet(rows: Iterable[Iterable[object]], ending: str = "\n") -> str:
     return text.getvalue()
 
 
+class Titled(NamedTuple):
+    start: float
+    end: float
+    title: str
+
+
 @dataclass(frozen=True)
 class Listing:
     noun: str
+    """`scene`, `shot` or `action`."""
     columns: list[str]
     rows: list[dict[str, Any]]
     titles: list[str]
 
     @classmethod
-    def of(cls, result: Result | Actions) -> "Listing":
-        times = ["start", "end", "start_frame", "end_frame"]
+    def of(cls, result: Result | Actions, level: Level = "scenes") -> Self:
+        """A result with no scenes lists its shots at either level."""
         if isinstance(result, Actions):
-            names = [f"Action {label}" if isinstance(label, int) else label for label in result.segments.labels]
-            rows = [row | {"label": one_line(str(row["label"]))} for row in result.segments.rows()]
-            columns = [*times, "label", *["score"] * (result.segments.scores is not None)]
-            return cls("action", columns, rows, list(map(one_line, names)))
-        noun, rows = "scene" if result.scenes else "shot", result.segments.spans()
-        titles = [f"{noun.title()} {number + 1}" for number in range(len(rows))]
-        return cls(noun, [*times, "start_shot", "end_shot"], rows, titles)
+            return cls._of_actions(result)
+        if result.scenes is None:
+            rows = result.segments.spans()
+            return cls("shot", [*_TIMES, *_SHOTS], rows, [f"Shot {number + 1}" for number in range(len(rows))])
+        scenes = result.scenes.spans()
+        titles = [one_line(scene.get("title", f"Scene {number + 1}")) for number, scene in enumerate(scenes)]
+        if level == "scenes":
+            return cls("scene", [*_TIMES, *_SHOTS], scenes, titles)
+        rows, shot_titles = [], []
+        for number, (scene, title) in enumerate(zip(scenes, titles), 1):
+            for shot in range(scene["start_shot"], scene["end_shot"]):
+                numbers = {"start_shot": shot, "end_shot": shot + 1, "scene": number}
+                rows.append(result.timeline.span(shot, shot + 1) | numbers)
+                shot_titles.append(f"{title}, shot {shot + 1}")
+        return cls("shot", [*_TIMES, *_SHOTS, "scene"], rows, shot_titles)
 
-    def chapters(self) -> list[tuple[float, float]]:
-        """Each one's seconds. Scenes and shots run on to the next one's start, so that no moment lacks a chapter."""
-        if any(row["start"] is None for row in self.rows):
-            raise InputError("this format needs times, and no frame rate is known")
-        if self.noun == "action":
-            return [(row["start"], row["end"]) for row in self.rows]
-        return list(pairwise([*(row["start"] for row in self.rows), self.rows[-1]["end"]]))
+    @classmethod
+    def _of_actions(cls, actions: Actions) -> Self:
+        segments = actions.segments
+        titles = [f"Action {label}" if isinstance(label, int) else one_line(label) for label in segments.labels]
+        rows = [row | {"label": one_line(str(row["label"]))} for row in segments.rows()]
+        columns = [*_TIMES, "label"] if segments.scores is None else [*_TIMES, "label", "score"]
+        return cls("action", columns, rows, titles)
+
+    def timed(self) -> list[Titled]:
+        """Each one's seconds. Scenes and shots run on to the next one's start, so that no moment is left out."""
+        require(all(row["start"] is not None for row in self.rows), "this format needs times, and no frame rate is known")
+        starts, ends = [row["start"] for row in self.rows], [row["end"] for row in self.rows]
+        if self.noun != "action":
+            ends[:-1] = starts[1:]
+        return list(map(Titled, starts, ends, self.titles))

@@ -45,6 +45,13 @@ def numbered_frames(folder: Path) -> dict[int, Path]:
     return frames if len(frames) > (1 - _MOST_MISSING) * (max(frames) + 1) else {}
 
 
+def numbering(frame: Path) -> tuple[str, str, str]:
+    """The name of one of a folder's frames, as what comes before its number, the number, and what comes after."""
+    name = _NUMBERED.fullmatch(frame.stem)
+    assert name
+    return name["before"], name["number"], name["after"] + frame.suffix
+
+
 def is_frame_folder(path: Path) -> bool:
     """Whether a path is a folder that holds one series of numbered pictures, and no video."""
     return path.is_dir() and bool(numbered_frames(path))
