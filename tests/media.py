@@ -1,12 +1,15 @@
 """Makes small videos of each kind that users bring, and reads them back."""
 
+from contextlib import ExitStack
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
+import pysubs2
 
 SIZE = (160, 90)
+TICK = Fraction(1, 600)
 
 
 def shot(seed, count, size=SIZE, speed=0.5):
@@ -36,7 +39,17 @@ def tone(frequency, seconds):
 
 
 def write(
-    path, frames, rate=25, codec="libx264", times=None, sound=None, options=None, tags=None, prepare=None, **muxer
+    path,
+    frames,
+    rate=25,
+    codec="libx264",
+    times=None,
+    sound=None,
+    options=None,
+    tags=None,
+    prepare=None,
+    tick=TICK,
+    **muxer,
 ):
     """`times` are seconds; `prepare` may change the stream before anything is written."""
     with av.open(str(path.absolute()), "w", options=muxer) as container:
@@ -50,7 +63,7 @@ def write(
         if codec != "libx264":
             context.bit_rate = 1_500_000
         if times is not None:
-            stream.codec_context.time_base = Fraction(1, 600)
+            stream.codec_context.time_base = tick
         if prepare:
             prepare(stream)
         if sound is not None:
@@ -59,7 +72,7 @@ def write(
         for number, image in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
             if times is not None:
-                frame.pts, frame.time_base = round(times[number] * 600), Fraction(1, 600)
+                frame.pts, frame.time_base = round(times[number] / tick), tick
             packets += stream.encode(frame)
         packets += stream.encode()
         if sound is not None:
@@ -70,6 +83,36 @@ def write(
             packets += audio.encode()
         container.mux(sorted(packets, key=lambda packet: (packet.dts or 0) * packet.time_base))
     return path
+
+
+def add_tracks(video, path, sounds=(), subtitles=(), default_sound=0):
+    """A copy with sound tracks, each a language and samples, and subtitle tracks, each a language and timed lines."""
+    with ExitStack() as files:
+        sources = [files.enter_context(av.open(str(video)))]
+        for number, (_, samples) in enumerate(sounds):
+            sound = write(path.with_suffix(f".{number}.mkv"), shot(0, 1), sound=samples)
+            sources.append(files.enter_context(av.open(str(sound))))
+        for number, (_, lines) in enumerate(subtitles):
+            file = pysubs2.SSAFile()
+            file.extend(pysubs2.SSAEvent(round(a * 1000), round(b * 1000), text) for a, b, text in lines)
+            file.save(text_path := str(path.with_suffix(f".track{number}.txt")), format_="srt")
+            sources.append(files.enter_context(av.open(text_path, format="srt")))
+        container, packets = files.enter_context(av.open(str(path), "w")), []
+        for number, (source, (language, _)) in enumerate(zip(sources, [("und", None), *sounds, *subtitles])):
+            track = source.streams[-1] if number else source.streams.video[0]
+            stream = container.add_stream_from_template(track)
+            stream.metadata["language"] = language
+            stream.disposition = av.stream.Disposition(number in (0, 1 + default_sound))
+            for packet in source.demux(track):
+                packet.stream = stream
+                if packet.size:
+                    packets.append(packet)
+        container.mux(sorted(packets, key=lambda packet: (packet.dts or 0) * packet.time_base))
+    return path
+
+
+def pitch(samples):
+    return np.abs(np.fft.rfft(samples)).argmax() * 48000 / len(samples)
 
 
 def read(path):

@@ -76,7 +76,9 @@ class Listing:
 
     def timed(self) -> list[Titled]:
         """Each one's seconds. Scenes and shots run on to the next one's start, so that no moment is left out."""
-        require(all(row["start"] is not None for row in self.rows), "this format needs times, and no frame rate is known")
+        require(
+            all(row["start"] is not None for row in self.rows), "this format needs times, and no frame rate is known"
+        )
         starts, ends = [row["start"] for row in self.rows], [row["end"] for row in self.rows]
         if self.noun != "action":
             ends[:-1] = starts[1:]

@@ -25,7 +25,7 @@ class HeadConfig:
     name: str = "relational"
     width: float = 1.0
     prior: float = 50.0
-    settings: dict[str, Any] = own_settings(HEADS)  # noqa: RUF009
+    settings: dict[str, Any] = own_settings(HEADS)
 
     def __post_init__(self) -> None:
         require(0 < self.width <= 8, "head.width must be above 0 and at most 8")

@@ -170,6 +170,7 @@ class FrameFolder(OpenVideo):
             if content:  # an empty packet would end the decoding
                 packet = av.Packet(content)
                 packet.stream, packet.pts, packet.dts, packet.duration = self.stream, frame, frame, 1
+                packet.is_keyframe = True  # or PNG would be added to the frame before
                 yield packet
         flush: av.Packet = av.Packet()
         flush.stream = self.stream

@@ -1,16 +1,20 @@
 """Subtitle files. Nothing here needs a video decoder."""
 
 import html
+import re
 from pathlib import Path
 
 import pysubs2
 
-from scenessl.core.errors import reading
+from scenessl.core.errors import reading, require
 from scenessl.core.signals import Subtitle
 from scenessl.runtime.files import VIDEO_SUFFIXES
 from scenessl.runtime.tables import read_text
 
 _SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
+_WEBVTT_CUE = re.compile(r"^[\d:. \t]+-->.*(?:\n.+)*", re.MULTILINE)
+# pysubs2 lets its parsers' own errors through.
+_PARSER_ERRORS = (pysubs2.Pysubs2Error, ValueError, LookupError, TypeError, AttributeError, SyntaxError, OverflowError)
 
 
 def subtitles_beside(video: Path) -> Path | None:
@@ -36,9 +40,15 @@ def subtitles_beside(video: Path) -> Path | None:
 def read_subtitles(path: Path) -> list[Subtitle]:
     """From SubRip, WebVTT, SubStation Alpha or another text format, in order and without markup."""
     text = read_text(path)
-    # pysubs2 lets its parsers' own errors through.
-    with reading(path, "subtitles", pysubs2.Pysubs2Error, ValueError, LookupError, SyntaxError):
+    text = "\n".join(text.splitlines()).strip()
+    if text in ("", "WEBVTT"):
+        return []
+    if text.startswith("WEBVTT"):
+        # pysubs2 would take comments and the names of cues for words of the cue before them.
+        text = "\n\n".join(["WEBVTT", *_WEBVTT_CUE.findall(text)])
+    with reading(path, "subtitles", *_PARSER_ERRORS):
         file = pysubs2.SSAFile.from_string(text)
+    require(file.events, f"{path}: has no timed lines, so it cannot be read as subtitles")
     subtitles = []
     for event in sorted(file.events):
         words = plain_text(event.text)

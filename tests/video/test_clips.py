@@ -1,3 +1,4 @@
+import sys
 from fractions import Fraction
 
 import av
@@ -5,6 +6,10 @@ import numpy as np
 import pytest
 
 import scenessl
+from scenessl.core.errors import InputError
+from scenessl.video.clips import write_clips
+from scenessl.video.decode import Decoder
+from scenessl.video.encode import Playable
 from tests import media
 
 
@@ -24,7 +29,7 @@ def test_each_clip_has_its_own_frames_and_sound_alone(tmp_path, name):
             heard = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
         assert len(heard) / 48000 == pytest.approx(count / 25, abs=0.05)
         for part in (heard[1200:4800], heard[-6000:-1200]):
-            assert np.abs(np.fft.rfft(part)).argmax() * 48000 / len(part) == pytest.approx(pitch, abs=20)
+            assert media.pitch(part) == pytest.approx(pitch, abs=20)
 
 
 def test_clips_keep_rotation_pixel_aspect_and_uneven_timing(tmp_path):
@@ -47,3 +52,111 @@ def test_a_new_division_replaces_our_clips_and_no_other_file(tmp_path, video):
     scenessl.shots(tmp_path, tmp_path, ["clips"])
     assert [len(media.read(clip)) for clip in sorted(tmp_path.glob("film.clips/*.mp4"))] == [30, 41, 27]
     assert (tmp_path / "film.clips/notes.txt").read_text() == "mine"
+
+
+def cut(video, *spans):
+    clips = {video.with_name(f"clip{number}.mp4"): span for number, span in enumerate(spans)}
+    write_clips(video, clips, lambda *_: None, lambda done: None)
+    return list(clips)
+
+
+def test_clips_that_overlap_or_start_late_have_their_own_frames(tmp_path):
+    frames = media.film()
+    video = media.write(tmp_path / "a.mp4", frames, options={"g": "10"})
+    for clip, (first, end) in zip(cut(video, (2, 3), (2.4, 3.92), (3, 3.2)), [(50, 75), (60, 98), (75, 80)]):
+        pictures = media.read(clip)
+        assert len(pictures) == end - first
+        assert max(map(media.difference, pictures, frames[first:])) < 8
+
+
+def test_clips_keep_every_sound_and_subtitle_track_with_its_language(tmp_path, video):
+    sounds = [(language, media.tone(pitch, 4)) for language, pitch in [("eng", 300), ("deu", 600), ("fra", 1200)]]
+    subtitles = [("spa", [(0.5, 1.5, "¿Qué?"), (1.4, 2, "Sí"), (3, 3.5, "later")]), ("jpn", [(3, 3.5, "後で")])]
+    (clip,) = cut(media.add_tracks(video, tmp_path / "a.mkv", sounds, subtitles, default_sound=2), (1.2, 2.84))
+    heard, shown = [], {}
+    for index in range(1, 6):
+        with av.open(clip) as container:
+            track = container.streams[index]
+            if track.type == "audio":
+                samples = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(track)])
+                is_default = bool(track.disposition & av.stream.Disposition.default)
+                heard.append((track.language, round(media.pitch(samples), -1), is_default))
+            else:
+                shown[track.language] = [
+                    (float(packet.pts * packet.time_base), line.dialogue.decode())
+                    for packet in container.demux(track)
+                    for line in (packet.decode() if packet.size > 2 else [])
+                ]
+    assert heard == [("fra", 1200, True), ("eng", 300, False), ("deu", 600, False)]
+    assert shown == {"spa": [(0, "¿Qué?"), (0.2, "¿Qué?\nSí"), (0.3, "Sí")], "jpn": []}
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_mirrored_video_gives_clips_and_proxies_the_same_way_up(tmp_path, turns):
+    frames = media.shot(0, 3)
+    video = media.write(
+        tmp_path / "a.mp4", frames, prepare=lambda stream: stream.set_display_rotation(90 * turns, hflip=True)
+    )
+    shown = np.rot90(frames[0], turns)[:, ::-1]
+    with av.open(cut(video, (0, 1))[0]) as container:
+        frame = next(container.decode(video=0))
+        assert media.difference(np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90), shown) < 6
+    with Decoder(video) as decoder:
+        first = next(iter(decoder))
+        proxy = Playable(first, decoder, lines=80).convert(first).to_ndarray(format="rgb24")
+    assert len(proxy) == 80
+    assert media.difference(shown, proxy) < 6
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels", "size"),
+    [
+        ("a.mov", "png", "rgb24", (160, 90)),
+        ("a.avi", "mjpeg", "yuvj422p", (160, 90)),
+        ("a.mkv", "libx264", "yuv422p10le", (160, 90)),
+        ("a.mkv", "libx264", "yuv444p", (161, 91)),
+    ],
+)
+def test_clips_play_on_windows_with_their_blacks_and_whites(tmp_path, name, codec, pixels, size):
+    image = np.zeros((*size[::-1], 3), np.uint8)
+    for column, colour in [(32, 20), (64, 235), (96, 255), (128, (200, 30, 30))]:
+        image[:, column:] = colour
+    video = media.write(
+        tmp_path / name,
+        [image] * 3,
+        codec=codec,
+        prepare=lambda stream: setattr(stream.codec_context, "pix_fmt", pixels),
+    )
+    (clip,) = cut(video, (0, 1))
+    with av.open(clip) as container:
+        frame = next(container.decode(video=0))
+    assert (frame.format.name, frame.width, frame.height, frame.color_range) == ("yuv420p", 160, 90, 1)
+    np.testing.assert_allclose(frame.to_ndarray()[45, 16:128:32], [16, 33, 218, 235], atol=2)
+    np.testing.assert_allclose(frame.to_ndarray(format="rgb24")[45, 144], [200, 30, 30], atol=5)
+
+
+def test_a_clip_of_hdr_looks_as_its_keyframes_do(tmp_path):
+    def hdr(stream):
+        context = stream.codec_context
+        context.pix_fmt, context.color_trc, context.color_primaries, context.colorspace = "yuv420p10le", 16, 9, 9
+
+    video = media.write(tmp_path / "a.mkv", [np.full((90, 160, 3), 148, np.uint8)] * 3, prepare=hdr)
+    with av.open(cut(video, (0, 1))[0]) as container:
+        frame = next(container.decode(video=0))
+    assert (frame.format.name, frame.color_trc) == ("yuv420p", 1)
+    assert frame.to_ndarray(format="rgb24").mean() > 200  # mid-grey if PQ were left alone
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_names_the_clip_and_leaves_nothing(tmp_path):
+    import resource
+
+    video = media.write(tmp_path / "a.mp4", media.film(), sound=media.tone(440, 4))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        with pytest.raises(InputError, match=r"clip0\.mp4: cannot be written: File too large"):
+            cut(video, (0, 2), (2, 3))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [video]

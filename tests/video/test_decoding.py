@@ -5,18 +5,28 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 
 from scenessl.core.errors import InputError, MismatchError
 from scenessl.core.shots import ShotList
-from scenessl.runtime.images import decode_jpeg
+from scenessl.runtime.images import decode_jpeg, read_image
+from scenessl.video.decode import Decoder
+from scenessl.video.frame_folders import is_frame_folder
 from scenessl.video.keyframes import Keyframes
-from scenessl.video.scan import scan
+from scenessl.video.opening import is_video
+from scenessl.video.pictures import Pictures
+from scenessl.video.scan import scan_shots
 from scenessl.video.stills import still
 from tests import media
 
 FRAMES = [[0, 30], [30, 71], [71, 98]]
+
+
+def scan(path, given=None, **options):
+    with Decoder(path) as decoder:
+        return scan_shots(decoder, given=given, **options)
 
 
 def keyframes_of(path, **options):
@@ -232,3 +242,144 @@ def test_long_takes_are_split_and_real_cuts_kept(tmp_path, listed):
 def test_a_still_shows_its_moment(tmp_path, name):
     frames = media.film()
     assert media.difference(still(media.write(tmp_path / name, frames), 2.01, 90), frames[50]) < 5
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_every_display_matrix_is_shown_as_a_player_shows_it(tmp_path, turns, mirrored):
+    frames = media.shot(0, 2)
+    path = media.write(
+        tmp_path / "a.mp4", frames, prepare=lambda stream: stream.set_display_rotation(90 * turns, hflip=mirrored)
+    )
+    turned = np.rot90(frames[0], turns)
+    assert media.difference(still(path, 0, None), turned[:, ::-1] if mirrored else turned) < 5
+
+
+def test_the_default_picture_track_is_taken(tmp_path):
+    with av.open(tmp_path / "two.mkv", "w") as container:
+        streams = [container.add_stream("libx264", 25, width=160, height=90) for _ in range(2)]
+        streams[1].disposition = av.stream.Disposition.default
+        for stream, frames in zip(streams, [media.shot(9, 98), media.film()]):
+            for image in frames:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+            container.mux(stream.encode())
+    assert_plain(scan(tmp_path / "two.mkv"))
+
+
+@pytest.mark.parametrize(("size", "red"), [((1280, 720), (63, 102, 240)), ((720, 576), (81, 90, 240))])
+def test_untagged_video_has_the_colours_of_its_size(tmp_path, size, red):
+    """Pure red as BT.709 and BT.601 define it."""
+    frame = av.VideoFrame.from_ndarray(np.full((*size[::-1], 3), red, np.uint8).transpose(2, 0, 1).copy(), "yuv444p")
+    with av.open(tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream("libx264", 25, {"preset": "ultrafast"}, width=size[0], height=size[1])
+        container.mux([*stream.encode(frame), *stream.encode()])
+    np.testing.assert_allclose(still(tmp_path / "a.mp4", 0, 90)[45, 45], [255, 0, 0], atol=4)
+
+
+@pytest.mark.parametrize(
+    ("track_rate", "label", "expected"),
+    [
+        (Fraction(25), "10:00:00:20", "10:00:00:40"),
+        (Fraction(50), "10:00:00:20", "10:00:00:20"),
+        (Fraction(30000, 1001), "01:01:00;02", "01:01:00;04"),
+    ],
+)
+def test_a_timecode_track_at_half_the_rate_is_counted_at_the_full_one(tmp_path, track_rate, label, expected):
+    rate = track_rate * (2 if track_rate < 50 else 1)
+
+    # The muxer gives the timecode track the rate that the picture declares.
+    path = media.write(
+        tmp_path / "a.mov",
+        media.shot(0, 60),
+        track_rate,
+        times=np.arange(60) / float(rate),
+        tick=Fraction(1, 60000),
+        tags={"timecode": label},
+    )
+    source = scan(path).source
+    assert (source.rate, source.timecode) == (rate, expected)
+
+
+def write_frames(folder, frames, name="frame_{:04}.png", numbers=None):
+    folder.mkdir()
+    for number, image in zip(numbers or range(1, 999), frames):
+        (folder / name.format(number)).write_bytes(cv2.imencode(Path(name).suffix, image[..., ::-1])[1])
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers"), [("frame_{:04}.png", None), ("{}.JPG", range(998)), ("v2 %d.{}.tif", range(1010, 9000, 10))]
+)
+def test_a_folder_of_numbered_frames_is_a_video(tmp_path, name, numbers):
+    frames = media.film()
+    folder = write_frames(tmp_path / "été 100%d", frames, name, numbers)
+    (folder / "notes.txt").write_text("graded")
+    assert is_frame_folder(folder)
+    assert_plain(scan(folder))
+    with Decoder(folder, frame_rate=23.976) as decoder:
+        assert_plain(scan_shots(decoder), Fraction(24000, 1001))
+    assert media.difference(still(folder, 5.05, 90, frame_rate=10), frames[50]) < 3
+
+
+def test_missing_frames_keep_their_time_and_mark_the_video_partial(tmp_path):
+    timeline = scan(write_frames(tmp_path / "a", media.film()[:95], numbers=[*range(10), *range(13, 98)]))
+    assert timeline.source.partial
+    assert timeline.seconds[1, 0] == pytest.approx(33 / 25)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a1.png"],
+        ["a1.png", "b2.png"],
+        ["1.png", "2.png", "film.MOV"],
+        ["1.jpg", "2.jpg", "90.jpg"],
+        ["1.txt", "2.txt"],
+    ],
+)
+def test_other_folders_are_not_videos(tmp_path, names):
+    for name in names:
+        (tmp_path / name).touch()
+    assert not is_frame_folder(tmp_path)
+    with pytest.raises(InputError, match="not a folder of numbered frames"):
+        Decoder(tmp_path)
+
+
+def test_a_video_is_told_by_its_content(tmp_path):
+    frames = media.shot(0, 5)
+
+    def palette(stream):
+        stream.codec_context.pix_fmt = "rgb8"
+
+    media.write(tmp_path / "a.mpg", frames, codec="mpeg2video").rename(tmp_path / "camera.MOD")
+    media.write(tmp_path / "a.mp4", frames).rename(tmp_path / "bare")
+    media.write(tmp_path / "moving.gif", frames, codec="gif", prepare=palette)
+    media.write(tmp_path / "still.gif", frames[:1], codec="gif", prepare=palette)
+    photograph = cv2.imencode(".jpg", frames[0])[1].tobytes()
+    (tmp_path / "with a depth map").write_bytes(2 * photograph)
+    (tmp_path / "notes.nfo").write_text("not a video\n" * 999)
+    (tmp_path / "empty").touch()
+    with av.open(tmp_path / "sound", "w", "wav") as container:
+        frame = av.AudioFrame.from_ndarray(media.tone(440, 1)[None], "fltp", "mono")
+        frame.sample_rate = 48000
+        container.mux(container.add_stream("pcm_s16le", 48000, layout="mono").encode(frame))
+    assert {path.name for path in tmp_path.iterdir() if is_video(path)} == {"camera.MOD", "bare", "moving.gif"}
+
+
+def test_a_picture_is_read_without_giving_opencv_its_path(tmp_path, monkeypatch):
+    """On Windows, OpenCV cannot open a path with accents."""
+    monkeypatch.delattr(cv2, "imread")
+    image = media.shot(0, 1)[0]
+    assert (read_image(write_frames(tmp_path / "été", [image]) / "frame_0001.png") == image).all()
+
+
+def test_our_own_bug_is_not_blamed_on_the_video(video, monkeypatch):
+    monkeypatch.setattr(Pictures, "grey", lambda *_: [].pop())
+    with pytest.raises(IndexError):
+        scan(video)
+
+
+def test_pictures_that_cannot_be_converted_name_their_video(tmp_path):
+    path = media.write(tmp_path / "a.mp4", media.shot(0, 2), options={"x264-params": "colormatrix=chroma-derived-c"})
+    with pytest.raises(InputError, match=r"a\.mp4: has 160x90 yuv420p pictures that cannot be shown"):
+        still(path, 0, 90)

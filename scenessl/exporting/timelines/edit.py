@@ -14,7 +14,7 @@ from scenessl.core.timecode import Timecode
 from scenessl.core.timeline import Source
 from scenessl.exporting.listing import one_line
 from scenessl.store.media import is_video_of, video_name
-from scenessl.video.frame_folders import is_frame_folder, numbered_frames
+from scenessl.video.frame_folders import numbered_frames
 
 # For features from another tool, which say nothing of their video's size.
 _USUAL_SIZE = (1920, 1080)
@@ -40,8 +40,8 @@ class Media:
     frames: int
     size: tuple[int, int]
     sound_channels: list[int]
-    frame_files: list[Path]
-    """Of a folder of numbered frames."""
+    frame_files: dict[int, Path]
+    """Of a folder of numbered frames, by frame."""
 
     @classmethod
     def of(cls, source: Source, used_until: float) -> Self:
@@ -49,7 +49,7 @@ class Media:
         path = Path(source.path or "")
         width, height = source.display_size or _USUAL_SIZE
         frames = int(source.frame_at(max(source.duration or 0, used_until)))
-        frame_files = list(numbered_frames(path).values()) if source.is_video and is_frame_folder(path) else []
+        frame_files = numbered_frames(path) if source.is_video and path.is_dir() else {}
         name = one_line(video_name(source))
         return cls(name, path, Timecode.of(source), frames, (width, height), _sound_channels(source), frame_files)
 

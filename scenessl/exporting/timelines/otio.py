@@ -50,8 +50,11 @@ def _reference(media: Media) -> Any:
     path = one_line(str(media.path)) if media.path.is_absolute() else media.name
     if media.frame_files:
         before, digits, after = numbering(media.frame_files[0])
+        last = max(media.frame_files)
+        step = (int(numbering(media.frame_files[last])[1]) - int(digits)) // last
+        # OTIO's rate counts the numbers in the names, and not the files.
         reference = otio.schema.ImageSequenceReference(
-            path, before, after, start_frame=int(digits), rate=float(media.rate), frame_zero_padding=len(digits)
+            path, before, after, int(digits), step, float(media.rate * step), frame_zero_padding=len(digits)
         )
     else:
         reference = otio.schema.ExternalReference(path)

@@ -96,4 +96,11 @@ def _link(items: list[Element], tracks: list[Element]) -> None:
     for item in items:
         for place, (linked, track) in enumerate(zip(items, tracks)):
             kind, track_number = ("audio", place) if place else ("video", 1)
-            _add(item, "link", linkclipref=linked.get("id"), mediatype=kind, trackindex=track_number, clipindex=len(track))
+            _add(
+                item,
+                "link",
+                linkclipref=linked.get("id"),
+                mediatype=kind,
+                trackindex=track_number,
+                clipindex=len(track),
+            )
