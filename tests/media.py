@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -83,6 +84,13 @@ def write(
             packets += audio.encode()
         container.mux(sorted(packets, key=lambda packet: (packet.dts or 0) * packet.time_base))
     return path
+
+
+def write_frames(folder, frames, name="frame_{:04}.png", numbers=None):
+    folder.mkdir()
+    for number, image in zip(numbers or range(1, 999), frames):
+        (folder / name.format(number)).write_bytes(cv2.imencode(Path(name).suffix, image[..., ::-1])[1])
+    return folder
 
 
 def add_tracks(video, path, sounds=(), subtitles=(), default_sound=0):

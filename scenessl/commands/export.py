@@ -11,13 +11,19 @@ from scenessl.commands.outcomes import Outcome, counts_of
 from scenessl.commands.runner import is_corrected
 from scenessl.commands.scheduling import Steps, work_through
 from scenessl.core.errors import require
+from scenessl.exporting.listing import Level
 from scenessl.runtime.files import PathLike, Paths
 from scenessl.runtime.progress import log
 from scenessl.store.results import checksum_of, read_either, write_result
 
 
 def export(
-    inputs: Paths, output: PathLike, formats: Sequence[Format], media: PathLike | None = None, shard: str | None = None
+    inputs: Paths,
+    output: PathLike,
+    formats: Sequence[Format],
+    media: PathLike | None = None,
+    shard: str | None = None,
+    level: Level = "scenes",
 ) -> list[Outcome]:
     """Write results, perhaps corrected by hand, in other formats.
 
@@ -27,9 +33,10 @@ def export(
         formats: The formats to write.
         media: A folder in which to look for videos that have moved.
         shard: I/N, to take part I of the inputs while other jobs take the rest.
+        level: What to export of a result that has scenes.
     """
     found, batch = find_inputs(inputs, ["result"]), Batch(Path(output), shard=shard)
-    exporter = Exporter(batch.output, formats, media)
+    exporter = Exporter(batch.output, formats, media, level)
 
     def process(item: Input) -> Steps[Outcome]:
         result, target = read_either(item.path), batch.output / f"{item.name}.json"

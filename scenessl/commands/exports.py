@@ -1,23 +1,26 @@
 """Keeping a result's other formats in step with it, without replacing anything that a person made or changed."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 
+from scenessl.commands.pieces import PIECE_SUFFIXES, Pieces, shots_entry
 from scenessl.commands.scheduling import Steps
 from scenessl.commands.workers import Call
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import InputError, require
+from scenessl.core.errors import InputError, expect, require
 from scenessl.core.segments import Result
 from scenessl.core.shots import ShotList
 from scenessl.core.spans import Actions
 from scenessl.core.timeline import Source, Timeline
-from scenessl.exporting.formats import TEXT_FORMATS
-from scenessl.exporting.listing import Listing
+from scenessl.exporting.formats import TEXT_FORMATS, parts_of
+from scenessl.exporting.listing import Level
+from scenessl.exporting.timelines.edl import MOST_EVENTS
 from scenessl.runtime.files import PathLike, digest, signature, visible
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import progress
@@ -26,18 +29,23 @@ from scenessl.store.media import find_video, video_name
 from scenessl.store.results import result_json
 from scenessl.video.shards import Job, scan_video
 
-Format = Literal["json", "html", "csv", "chapters", "vtt", "otio", "edl", "clips"]
+Format = Literal[
+    "json", "html", "csv", "chapters", "vtt", "youtube", "otio", "edl", "fcpxml", "premiere", "clips", "thumbnails"
+]
 
-_NEED_THE_VIDEO = {"html", "otio", "clips"}
+_NEED_THE_VIDEO = {"html", "otio", "fcpxml", "premiere", "clips", "thumbnails"}
 _PICTURE_LINES = 240
 _SHOTS_AT_ONCE = 64
 
 
 class Exporter:
-    def __init__(self, folder: Path, formats: Collection[str] = (), media: PathLike | None = None) -> None:
+    def __init__(
+        self, folder: Path, formats: Collection[str] = (), media: PathLike | None = None, level: Level = "scenes"
+    ) -> None:
         known = get_args(Format)
-        require(set(formats) <= set(known), f"formats must be a list of {', '.join(known)}, not {formats!r}")
-        self.folder, self.formats, self.media = folder, formats, media
+        expect(set(formats) <= set(known), f"formats must be a list of {', '.join(known)}, not {formats!r}")
+        expect(level in get_args(Level), f"level must be scenes or shots, not {level!r}")
+        self.folder, self.formats, self.media, self.level = folder, formats, media, level
         self.ledger = Ledger(folder)
 
     def export(
@@ -48,8 +56,9 @@ class Exporter:
         The `video` is looked for if it is not given, `near` being the folder of the file that the result came from.
         Thumbnails come from the `shard`, or else from one that is made at `spare`.
         """
-        formats, warnings = {*self.formats, *self._present(name)}, []
-        if formats & _NEED_THE_VIDEO and result.source.is_video:
+        formats = self._present(name) | dict.fromkeys(self.formats, self.level)
+        warnings = []
+        if formats.keys() & _NEED_THE_VIDEO and result.source.is_video:
             video = video or self.find(result, near)
             if video is None:
                 warnings.append(f"{video_name(result.source)} was not found, so exports lack it; give --media")
@@ -64,20 +73,19 @@ class Exporter:
                     shard = Shard(spare)
                 pictures = _middles(shard)
             self._write_page(name, result, pictures, video)
-        if "clips" in formats:
-            missing = self._clear_stale_clips(name, result)
-            if missing and video:
-                self._cut_clips(name, result, missing, video)
-            elif missing and "clips" in self.formats:
-                raise InputError(f"{name}: clips need its video, which is not at {result.source.path}")
+        for kind in PIECE_SUFFIXES:
+            if kind in formats:
+                self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], video)
         return warnings
 
     def refresh(self, name: str, result: Result | Actions, pictures: Iterable[bytes | None]) -> list[str]:
-        """The same for a result that has just been edited, with nothing decoded: clips that are out of date go."""
+        """The same for a result that has just been edited, with nothing decoded: stale clips and thumbnails go."""
         formats = self._present(name)
         if "html" in formats:
             self._write_page(name, result, pictures, None)
-        self._clear_stale_clips(name, result)
+        for kind in PIECE_SUFFIXES:
+            if kind in formats:
+                self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], None)
         return self._write_texts(name, result, formats)
 
     def find(self, result: Result | Actions, near: Path) -> Path | None:
@@ -87,29 +95,49 @@ class Exporter:
             return find_video(source, near, self.media)
         return video
 
-    def _present(self, name: str) -> set[str]:
+    def _present(self, name: str) -> dict[str, Level]:
+        """The formats that are there as we left them, each with the level that it was asked for at."""
         suffixes = {key: suffix for key, (suffix, _) in TEXT_FORMATS.items()} | {"html": ".html"}
-        present = {key for key, suffix in suffixes.items() if self.ledger.wrote(self.folder / (name + suffix))}
-        if any(signature(clip) in self.ledger for clip in visible(self.folder / f"{name}.clips")):
-            present.add("clips")
-        return present
+        ours = {key: self.folder / (name + suffix) for key, suffix in suffixes.items()}
+        ours = {key: path for key, path in ours.items() if self.ledger.wrote(path)}
+        for kind in PIECE_SUFFIXES:
+            for path in visible(self.folder / f"{name}.{kind}"):
+                if signature(path) in self.ledger:
+                    ours[kind] = path
+                    break
+        return {key: "shots" if shots_entry(path) in self.ledger else "scenes" for key, path in ours.items()}
 
-    def _write_texts(self, name: str, result: Result | Actions, formats: Collection[str]) -> list[str]:
+    def _write_texts(self, name: str, result: Result | Actions, formats: Mapping[str, Level]) -> list[str]:
         warnings = []
-        for key, (suffix, writer) in TEXT_FORMATS.items():
+        for key, (suffix, _) in TEXT_FORMATS.items():
             if key not in formats:
                 continue
-            path = self.folder / (name + suffix)
             try:
-                text = writer(result)
+                texts = parts_of(key, result, formats[key])
             except InputError as error:
-                if self.ledger.wrote(path):
-                    path.unlink()
-                require(key not in self.formats, f"{path.name}: {error}")
-                warnings.append(f"{path.name} was out of date and is removed: {error}")
-            else:
-                self.ledger.write(path, text)
+                self._remove_parts(name, suffix, kept=0)
+                require(key not in self.formats, f"{name}{suffix}: {error}")
+                warnings.append(f"{name}{suffix} was out of date and is removed: {error}")
+                continue
+            for part, text in enumerate(texts, 1):
+                self.ledger.write(self._part_path(name, suffix, part), text)
+            self._remove_parts(name, suffix, kept=len(texts))
+            if formats[key] == "shots":
+                self.ledger.note(shots_entry(self._part_path(name, suffix, 1)))
+            if len(texts) > 1:
+                last = self._part_path(name, suffix, len(texts))
+                warnings.append(f"{name}{suffix} is full at {MOST_EVENTS} events, and its parts go on to {last.name}")
         return warnings
+
+    def _part_path(self, name: str, suffix: str, part: int) -> Path:
+        return self.folder / (name + suffix if part == 1 else f"{name} (part {part}){suffix}")
+
+    def _remove_parts(self, name: str, suffix: str, kept: int) -> None:
+        for part in count(kept + 1):
+            path = self._part_path(name, suffix, part)
+            if not self.ledger.wrote(path):
+                return
+            path.unlink()
 
     def _page_entry(self, name: str, result: Result | Actions, video: Path | None) -> str:
         """Says that this very page was made from this very result."""
@@ -129,36 +157,15 @@ class Exporter:
         self.ledger.write(self.folder / f"{name}.html", page)
         self.ledger.note(self._page_entry(name, result, video))
 
-    def _clear_stale_clips(self, name: str, result: Result | Actions) -> dict[Path, list[float]]:
-        """Clips of an earlier division go, or the folder would mix two. Returns the seconds of those still to cut."""
-        folder, listing = self.folder / f"{name}.clips", Listing.of(result)
-        digits = max(len(str(len(listing.rows))), 3)
-        wanted = {
-            folder / f"{listing.noun}-{number:0{digits}}.mp4": [row["start"], row["end"]]
-            for number, row in enumerate(listing.rows, 1)
-        }
-        for path in visible(folder):
-            if signature(path) not in self.ledger:
-                is_in_the_way = path in wanted and "clips" in self.formats
-                require(not is_in_the_way, f"{path}: was not written by scenessl; move it, or name another output")
-            elif _clip_entry(path, result, wanted.get(path)) not in self.ledger:
-                path.unlink()
-        return {path: seconds for path, seconds in wanted.items() if not path.exists()}
-
-    def _cut_clips(self, name: str, result: Result | Actions, clips: dict[Path, list[float]], video: Path) -> None:
-        from scenessl.video.clips import write_clips
-
-        def finished(path: Path, written: Path) -> None:
-            self.ledger.note(signature(written))
-            self.ledger.note(_clip_entry(written, result, clips[path]))
-
-        with progress(f"cutting {name}", 1) as report:
-            write_clips(video, clips, finished, report, result.source.rate)
-
-
-def _clip_entry(clip: Path, result: Result | Actions, seconds: list[float] | None) -> str:
-    """Says that this very clip shows these seconds of this very video."""
-    return digest(signature(clip), result.source.signature, seconds, *filter(None, [result.source.content]))
+    def _update_pieces(self, folder: Path, result: Result | Actions, level: Level, video: Path | None) -> None:
+        kind = folder.suffix.removeprefix(".")
+        pieces = Pieces(folder, result, level, self.ledger)
+        pieces.clear_stale(is_asked_for=kind in self.formats)
+        if pieces.missing() and video:
+            with progress(f"writing {folder.name}", 1) as report:
+                pieces.write_missing(video, report)
+        elif pieces.missing() and kind in self.formats:
+            raise InputError(f"{folder.stem}: {kind} need its video, which is not at {result.source.path}")
 
 
 def keyframes_job(timeline: Timeline, video: Path, shard: Path) -> Job:

@@ -10,6 +10,7 @@ from scenessl.core.timeline import clock_text
 from scenessl.exporting.chapters import to_ffmetadata, to_webvtt, to_youtube
 from scenessl.exporting.listing import Level, Listing, spreadsheet
 from scenessl.exporting.timelines import TIMELINE_WRITERS, Excerpt
+from scenessl.exporting.timelines.edl import write_edl_parts
 from scenessl.store.media import video_name
 
 
@@ -50,3 +51,11 @@ TEXT_FORMATS: dict[str, tuple[str, Writer]] = {
     "premiere": (".xml", _of_results(TIMELINE_WRITERS[".xml"])),
 }
 """Each format's file extension and writer. A writer raises `InputError` if its format cannot hold the result."""
+
+
+def parts_of(key: str, result: Result | Actions, level: Level) -> list[str]:
+    """The text of each file that a format needs for a result. Only a long EDL needs more than one."""
+    if key == "edl":
+        return write_edl_parts(*as_timeline(result, level))
+    _, writer = TEXT_FORMATS[key]
+    return [writer(result, level)]

@@ -62,8 +62,9 @@ class Listing:
         for number, (scene, title) in enumerate(zip(scenes, titles), 1):
             for shot in range(scene["start_shot"], scene["end_shot"]):
                 numbers = {"start_shot": shot, "end_shot": shot + 1, "scene": number}
-                rows.append(result.timeline.span(shot, shot + 1) | numbers)
                 shot_titles.append(f"{title}, shot {shot + 1}")
+                given_title = {"title": shot_titles[-1]} if "title" in scene else {}
+                rows.append(result.timeline.span(shot, shot + 1) | numbers | given_title)
         return cls("shot", [*_TIMES, *_SHOTS, "scene"], rows, shot_titles)
 
     @classmethod

@@ -9,14 +9,30 @@ from scenessl.core.errors import InputError
 from scenessl.runtime.files import within_limit
 from scenessl.runtime.pixels import is_picture
 
+_MOST_COMMENT_BYTES = 65533
+
 
 def encode_jpeg(image: np.ndarray, quality: int = 90) -> bytes:
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
+def with_comment(jpeg: bytes, comment: str) -> bytes:
+    """In a segment of its own, after the JFIF segment that must come first."""
+    text = comment.encode()[:_MOST_COMMENT_BYTES]
+    place = 4 + int.from_bytes(jpeg[4:6], "big")
+    return jpeg[:place] + b"\xff\xfe" + (2 + len(text)).to_bytes(2, "big") + text + jpeg[place:]
+
+
+def _decode(content: bytes) -> np.ndarray | None:
+    try:
+        return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except cv2.error:  # for no bytes at all, and for a header that claims too many pixels
+        return None
+
+
 def decode_jpeg(jpeg: bytes, origin: object = "a keyframe") -> np.ndarray:
-    image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+    image = _decode(jpeg)
     if image is None:
         raise InputError(f"{origin}: holds an image that cannot be decoded")
     return image
@@ -24,8 +40,8 @@ def decode_jpeg(jpeg: bytes, origin: object = "a keyframe") -> np.ndarray:
 
 def read_image(path: Path) -> np.ndarray:
     """A picture in any common format, turned as its EXIF tag says."""
-    content = within_limit(path).read_bytes()
-    image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB) if is_picture(content, path) else None
+    content = within_limit(path).read_bytes()  # on Windows, OpenCV itself cannot open a path with accents
+    image = _decode(content) if is_picture(content, path) else None
     if image is None:
         raise InputError(f"{path}: is not a picture in a known format")
     return image
@@ -34,7 +50,8 @@ def read_image(path: Path) -> np.ndarray:
 def resize(image: np.ndarray, width: int, height: int, out: np.ndarray | None = None) -> np.ndarray:
     """Bilinear, after halving by area for as long as bilinear sampling would skip pixels."""
     while image.shape[1] > 2 * width or image.shape[0] > 2 * height:
-        halved = [side // 2 if side > 2 * wanted else side for side, wanted in zip(image.shape[1::-1], (width, height))]
+        rows, columns = image.shape[:2]
+        halved = (columns // 2 if columns > 2 * width else columns, rows // 2 if rows > 2 * height else rows)
         # Bilinear sampling at exactly half the size averages pairs, and is several times faster than INTER_AREA.
         image = cv2.resize(image, halved)
     # The same sampling as cv2.resize, in two thirds of the time.

@@ -35,6 +35,7 @@ class _Wanted(NamedTuple):
     start: float
     end: float
     path: Path
+    title: str | None
 
 
 class _Block(NamedTuple):
@@ -56,12 +57,14 @@ def write_clips(
     finished: Finished,
     report: Report,
     frame_rate: float | Fraction | None = None,
+    titles: Mapping[Path, str] | None = None,
 ) -> None:
     """Writes each half-open range of seconds as an H.264 MP4, with every sound track and every text subtitle track.
 
     The ranges are times and not frames, since a damaged file loses other frames in each decoding.
     """
-    passes = _passes([_Wanted(start, end, path) for path, (start, end) in seconds.items()])
+    titles = titles or {}
+    passes = _passes([_Wanted(start, end, path, titles.get(path)) for path, (start, end) in seconds.items()])
 
     def report_pass(number: int, done: float) -> None:
         report((number + done) / len(passes))
@@ -144,6 +147,8 @@ class _Cutter:
         with ExitStack() as files, writing(wanted.path):
             container = open_mp4(files.enter_context(self._placed(wanted.path)))
             files.enter_context(container)
+            if wanted.title:
+                container.metadata["title"] = wanted.title
             sound_tracks, subtitle_tracks = self._decoder.sound_tracks, list(self._subtitles)
             writer = ClipWriter(container, self._pictures, _X264_OPTIONS, time, sound_tracks, subtitle_tracks)
             self._open.append(_OpenClip(wanted.path, writer, files.pop_all()))

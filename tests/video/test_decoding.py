@@ -300,19 +300,12 @@ def test_a_timecode_track_at_half_the_rate_is_counted_at_the_full_one(tmp_path, 
     assert (source.rate, source.timecode) == (rate, expected)
 
 
-def write_frames(folder, frames, name="frame_{:04}.png", numbers=None):
-    folder.mkdir()
-    for number, image in zip(numbers or range(1, 999), frames):
-        (folder / name.format(number)).write_bytes(cv2.imencode(Path(name).suffix, image[..., ::-1])[1])
-    return folder
-
-
 @pytest.mark.parametrize(
     ("name", "numbers"), [("frame_{:04}.png", None), ("{}.JPG", range(998)), ("v2 %d.{}.tif", range(1010, 9000, 10))]
 )
 def test_a_folder_of_numbered_frames_is_a_video(tmp_path, name, numbers):
     frames = media.film()
-    folder = write_frames(tmp_path / "été 100%d", frames, name, numbers)
+    folder = media.write_frames(tmp_path / "été 100%d", frames, name, numbers)
     (folder / "notes.txt").write_text("graded")
     assert is_frame_folder(folder)
     assert_plain(scan(folder))
@@ -322,7 +315,7 @@ def test_a_folder_of_numbered_frames_is_a_video(tmp_path, name, numbers):
 
 
 def test_missing_frames_keep_their_time_and_mark_the_video_partial(tmp_path):
-    timeline = scan(write_frames(tmp_path / "a", media.film()[:95], numbers=[*range(10), *range(13, 98)]))
+    timeline = scan(media.write_frames(tmp_path / "a", media.film()[:95], numbers=[*range(10), *range(13, 98)]))
     assert timeline.source.partial
     assert timeline.seconds[1, 0] == pytest.approx(33 / 25)
 
@@ -370,7 +363,7 @@ def test_a_picture_is_read_without_giving_opencv_its_path(tmp_path, monkeypatch)
     """On Windows, OpenCV cannot open a path with accents."""
     monkeypatch.delattr(cv2, "imread")
     image = media.shot(0, 1)[0]
-    assert (read_image(write_frames(tmp_path / "été", [image]) / "frame_0001.png") == image).all()
+    assert (read_image(media.write_frames(tmp_path / "été", [image]) / "frame_0001.png") == image).all()
 
 
 def test_our_own_bug_is_not_blamed_on_the_video(video, monkeypatch):
