@@ -77,6 +77,8 @@ class Features:
     cues: dict[str, np.ndarray] = field(default_factory=dict)
     """`[cut]` for each kind of evidence that a cut has of its own, such as `blank`. Zero says nothing either way."""
     signals: Signals = field(default_factory=Signals)
+    cards: np.ndarray | None = None
+    """`[unit]`: whether a shot is black, or a title or logo on a plain ground. None where nobody has looked."""
 
     def __post_init__(self) -> None:
         count = len(self.timeline)

@@ -1,7 +1,7 @@
-"""Scene boundaries with no training.
+"""Scene boundaries with no training, from whatever a film has.
 
-Three kinds of evidence are weighed: how likely a cut is to end a scene when every way of dividing the film is
-considered, how few links between similar shots cross it, and the lengths of the shots around it.
+The streams are joined into one description of each shot, and `likeness` turns that into each cut's log odds. Every cue
+then adds its own, and cards are kept from being scenes.
 """
 
 from collections.abc import Sequence
@@ -9,102 +9,107 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
-from scenessl.core.features import Features
-from scenessl.scenes.relations import BAND, Relations, across, is_constant, log_lengths, shifted
+from scenessl.core.features import PICTURE, Features, unit_length
+from scenessl.scenes.cards import Cards
+from scenessl.scenes.likeness import Setting, band_log_odds
+from scenessl.scenes.relations import Relations, is_constant, log_lengths
 
 THRESHOLD = 0.24
 
-
-@dataclass(frozen=True)
-class Setting:
-    """One setting for every film and encoder; tools/fit_label_free.py finds it."""
-
-    whitening: float = 0.4
-    length_weight: float = 0.38
-    cohesion: float = 0.46
-    scene_cost: float = 1.3
-    length_before: float = 0.38
-    length_after: float = 0.45
-    link_sharpness: float = 2.9
-    link_reach: float = 8.0
-    posterior: float = 0.75
-    nearest: float = -0.29
-    links: float = -0.3
-    length_next: float = 0.23
-    bias: float = -0.27
+STREAM_WEIGHTS = {PICTURE: 1.0, "colour": 1.0}
+OTHER_STREAM_WEIGHT = 0.5
+"""Of sound, words and users' streams, which mark scenes less surely than what is seen."""
+_NEIGHBOURS = 2
+_TRUSTED_LIKENESS = 0.4
+"""In standard deviations: a stream counts in full once neighbouring shots are this much alike in it."""
+_LEAST_TRUST = 0.2
 
 
-def boundary_log_odds(band: np.ndarray, weights: np.ndarray, prior: np.ndarray, setting: Setting) -> np.ndarray:
-    """The log odds that a scene ends at each cut, summed over all divisions into scenes of up to `BAND` shots.
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    log_odds: np.ndarray
+    """`[cut]`: that a scene ends there."""
+    parts: dict[str, np.ndarray]
+    """What each kind of evidence added. With a constant, they sum to the log odds."""
 
-    A scene scores the weighted similarity of its pairs of shots over its total weight, and each boundary
-    adds its `prior`. Forward and backward sums make this linear in the film's length.
-    """
-    count = len(band)
-    # gain[i, k]: what shot i + k adds to a scene that starts at shot i, through its pairs with the k shots before it.
-    backward = np.stack([shifted(band[:, lag - 1] * weights, -lag) for lag in range(1, BAND)], axis=1)
-    backward = np.pad(backward.cumsum(axis=1), ((0, BAND), (1, 0)))
-    last = np.arange(count)[:, None] + np.arange(BAND)
-    weight = np.pad(weights, (0, BAND))[last]
-    gain = backward[last, np.arange(BAND)] * weight
-    score = 2 * setting.cohesion * gain.cumsum(axis=1) / weight.cumsum(axis=1)
-    score += np.concatenate([prior, [0], np.full(BAND, -np.inf)])[last]
-    before, after = np.full((2, count + BAND), -np.inf)
-    before[0] = after[count] = 0
-    for start in range(count):
-        ends = slice(start + 1, start + 1 + BAND)
-        before[ends] = np.logaddexp(before[ends], before[start] + score[start])
-    for start in reversed(range(count)):
-        after[start] = np.logaddexp.reduce(score[start] + after[start + 1 : start + 1 + BAND])
-    probability = np.clip(np.exp(before + after - after[0])[1:count], 1e-4, 1 - 1e-3)
-    return np.log(probability / (1 - probability))
+    @property
+    def scores(self) -> np.ndarray:
+        return expit(self.log_odds)
+
+    def changed(self, name: str, log_odds: np.ndarray) -> "Evidence":
+        """Other log odds, with the difference put down to `name`."""
+        if np.array_equal(log_odds, self.log_odds):
+            return self
+        return Evidence(log_odds, self.parts | {name: self.parts.get(name, 0) + log_odds - self.log_odds})
 
 
-def crossing_links(band: np.ndarray, setting: Setting) -> np.ndarray:
-    """The log of how much crosses each cut when every shot spreads one unit of link over similar shots nearby."""
-    count = len(band)
-    lags = np.arange(1, BAND + 1)
-    later = np.arange(count)[:, None] + lags
-    strength = np.exp(setting.link_sharpness * band.astype(np.float64) - lags / setting.link_reach) * (later < count)
-    totals = np.bincount(later.ravel(), strength.ravel(), count + BAND) + 1e-30
-    totals[:count] += strength.sum(axis=1)
-    links = strength / totals[:count, None] + strength / totals[later]
-    crossing = np.cumsum(links.sum(axis=1) - np.bincount(later.ravel(), links.ravel())[:count])
-    return np.log(crossing[:-1].clip(0) + 0.02)
+def _centred(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors about the film's mean. Rows of zeros, which a stream lacks, stay zero."""
+    points = unit_length(vectors)
+    present = points.any(axis=1)
+    points[present] -= points[present].mean(axis=0)
+    return unit_length(points)
 
 
-def evidence(band: np.ndarray, lengths: np.ndarray, setting: Setting) -> np.ndarray:
-    """`[cut, 4]`: the terms that the last five fields of the setting weigh."""
-    prior = setting.length_before * lengths[:-1] + setting.length_after * lengths[1:] - setting.scene_cost
-    odds = boundary_log_odds(band, np.exp(setting.length_weight * lengths), prior, setting)
-    nearest = across(band, 2)[:-1].max(axis=(1, 2))
-    return np.column_stack([odds, nearest, crossing_links(band, setting), shifted(lengths, 2)[:-1]])
+def _band(vectors: np.ndarray) -> np.ndarray:
+    return Relations(vectors).band(Setting.whitening)
 
 
-def weigh(terms: np.ndarray, setting: Setting) -> np.ndarray:
-    return terms @ [setting.posterior, setting.nearest, setting.links, setting.length_next] + setting.bias
+def _trust(band: np.ndarray) -> float:
+    """A stream in which neighbours are no more alike than any other shots has nothing to say about scenes."""
+    likeness = band[:, :_NEIGHBOURS].mean()
+    return float(np.clip(likeness / _TRUSTED_LIKENESS, _LEAST_TRUST, 1))
 
 
-def is_featureless(sets: Sequence[Features]) -> bool:
-    """Whether nothing tells one shot from another but its length, which alone makes no scene."""
-    streams = [vectors for features in sets for vectors in (features.vectors, *features.streams.values())]
-    cues = [values for features in sets for values in features.cues.values()]
-    return all(is_constant(vectors) for vectors in streams) and not any(values.any() for values in cues)
+class Streams:
+    """The log odds that a film's streams give to the cuts between its shots, cards apart."""
+
+    def __init__(self, features: Features) -> None:
+        shots = Cards.of(features).other_shots()
+        lengths = log_lengths(features.timeline)[shots]
+        given = {PICTURE: features.vectors} | dict(sorted(features.streams.items()))
+        points = {name: _centred(vectors[shots]) for name, vectors in given.items() if not is_constant(vectors[shots])}
+        cuts = len(features.timeline) - 1
+        self.alone: dict[str, np.ndarray] = {}
+        """Each stream's log odds, were it the only one."""
+        self.shares: dict[str, float] = {}
+        self.joint = np.full(cuts, _USUAL)
+        if not points:
+            return
+        # Every cut in or beside a run of cards stands for the one between the shots on the run's two sides.
+        bridged = (np.searchsorted(shots, np.arange(cuts), "right") - 1).clip(0, len(shots) - 2)
+        trusts, weights = {}, {}
+        for name, vectors in points.items():
+            band = _band(vectors)
+            self.alone[name] = band_log_odds(band, lengths)[bridged]
+            trusts[name] = _trust(band)
+            weights[name] = STREAM_WEIGHTS.get(name, OTHER_STREAM_WEIGHT) * trusts[name]
+        self.shares = {name: weight / sum(weights.values()) for name, weight in weights.items()}
+        joined = np.hstack([np.sqrt(self.shares[name]) * vectors for name, vectors in points.items()])
+        joint = band_log_odds(_band(joined), lengths)[bridged]
+        self.joint = _USUAL + max(trusts.values()) * (joint - _USUAL)
+
+    def parts(self) -> dict[str, np.ndarray]:
+        """The joint log odds, split among the streams by their shares and by what each says alone."""
+        mean_alone = sum(share * self.alone[name] for name, share in self.shares.items())
+        together = self.joint - mean_alone
+        return {name: share * (self.alone[name] + together - _USUAL) for name, share in self.shares.items()}
 
 
-def boundary_scores(features: Any, *further_sets: Any) -> np.ndarray:
-    """For the cut after each shot but the last, the chance that it ends a scene, with no trained head.
-
-    Takes `Features`, or a `[shot, dim]` array or tensor. Several feature sets of one film share the say.
-    """
-    sets = [Features.of(given) for given in (features, *further_sets)]
-    setting, timeline = Setting(), sets[0].timeline
-    if is_featureless(sets):
-        return np.zeros(len(timeline) - 1)
-    bands = (Relations(features.vectors).band(setting.whitening) for features in sets)
-    logits = [weigh(evidence(band, log_lengths(timeline), setting), setting) for band in bands]
-    return 1 / (1 + np.exp(-np.mean(logits, axis=0)))
+_USUAL = -2.5
 
 
-label_free_scores = boundary_scores
+def _one_set(features: Features) -> Evidence:
+    if not (features.streams or features.cues or features.cards is not None):
+        log_odds = band_log_odds(_band(features.vectors), log_lengths(features.timeline))
+        return Evidence(log_odds, {PICTURE: log_odds - _USUAL})
+    streams = Streams(features)
+    cues = {name: values.astype(np.float64) for name, values in sorted(features.cues.items()) if values.any()}
+    return Evidence(streams.joint + sum(cues.values()), streams.parts() | cues)
+
+
+def weigh_evidence(features):
+    found = _one_set(features)
+    return found.changed("cards", Cards.of(features).attach(found.log_odds))

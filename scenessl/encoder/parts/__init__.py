@@ -1,5 +1,5 @@
 """The built-in streams and cues. Importing this registers them."""
 
-from scenessl.encoder.parts import colour
+from scenessl.encoder.parts import colour, sound, transitions, words
 
-__all__ = ["colour"]
+__all__ = ["colour", "sound", "transitions", "words"]

@@ -1,0 +1,61 @@
+"""What the subtitles say: the words of each shot, and whether a line runs across a cut."""
+
+import re
+import zlib
+
+import numpy as np
+
+from scenessl.encoder.streams import Footage, register_cue, register_stream
+
+_BUCKETS = 512
+# Chinese, Japanese and Thai have no spaces, so each pair of their characters stands for a word.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[^\W\d_{_UNSPACED}]{{3,}}")
+_CHARACTER_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
+
+_OVERLAP_SECONDS = 0.3
+"""A line must reach this far to both sides of a cut. Subtitlers let one linger for a few frames."""
+_SPEECH_WEIGHT = -1.5
+
+
+def _words_of_shots(footage: Footage) -> list[set[str]]:
+    """A line belongs to the shot in which its middle falls."""
+    starts = footage.shot_times()[:, 0]
+    words: list[set[str]] = [set() for _ in starts]
+    for subtitle in footage.signals.subtitles:
+        shot = max(np.searchsorted(starts, (subtitle.start + subtitle.end) / 2, "right") - 1, 0)
+        text = subtitle.text.casefold()
+        words[shot].update(_WORD.findall(text), _CHARACTER_PAIR.findall(text))
+    return words
+
+
+@register_stream("words")
+def shot_words(footage: Footage) -> np.ndarray | None:
+    """Each shot's words, hashed into a vector and weighted by their rarity in the film. It needs no language's list."""
+    if footage.windowing or not footage.signals.subtitles:
+        return None
+    words = _words_of_shots(footage)
+    shots_of: dict[str, list[int]] = {}
+    for shot, said in enumerate(words):
+        for word in sorted(said):
+            shots_of.setdefault(word, []).append(shot)
+    speaking = sum(bool(said) for said in words)
+    vectors = np.zeros((len(words), _BUCKETS))
+    for word, shots in shots_of.items():
+        is_negative, bucket = divmod(zlib.crc32(word.encode(errors="replace")) % (2 * _BUCKETS), _BUCKETS)
+        rarity = np.log(speaking / len(shots))
+        vectors[shots, bucket] += -rarity if is_negative else rarity
+    return vectors if vectors.any() else None
+
+
+@register_cue("speech")
+def speech(footage: Footage) -> np.ndarray | None:
+    """A line that runs across a cut ties its two shots together."""
+    if not footage.signals.subtitles:
+        return None
+    cuts = footage.cut_times()
+    is_crossed = np.zeros(len(cuts), bool)
+    for subtitle in footage.signals.subtitles:
+        first, end = np.searchsorted(cuts, [subtitle.start + _OVERLAP_SECONDS, subtitle.end - _OVERLAP_SECONDS])
+        is_crossed[first:end] = True
+    return _SPEECH_WEIGHT * is_crossed
