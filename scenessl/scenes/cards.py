@@ -12,6 +12,7 @@ _LONGEST_RUN_SECONDS = 12
 _MOST_OF_FILM = 0.5
 """With a greater share of plain shots than this, plain is how the film looks."""
 _LONGEST_LONE_SECONDS = 5
+_SECOND_EDGE=-2
 _RULED_OUT = -6.0
 """The log odds of a cut that may not end a scene."""
 
@@ -46,13 +47,12 @@ class Cards:
         # Entry i is the edge before shot i. The film's two ends are certain.
         edges = np.concatenate([[np.inf], log_odds, [np.inf]])
         for run in self.runs:
-            # Between equals the later edge is kept, so that the next scene opens with a picture.
-            kept = run.start if edges[run.start] > edges[run.stop] else run.stop
-            others = [edge for edge in range(run.start, run.stop + 1) if edge != kept]
-            edges[others] = np.minimum(edges[others], _RULED_OUT)
+            edges[run.start + 1 : run.stop] = _RULED_OUT
         given = edges.copy()
-        for shot in np.flatnonzero(self.is_short):
-            weaker, stronger = sorted((shot, shot + 1), key=given.__getitem__)
-            chance = expit(given[weaker]) * expit(-given[stronger]) ** 2
-            edges[weaker] = min(edges[weaker], max(logit(chance), _RULED_OUT))
+        shots = [range(shot, shot + 1) for shot in np.flatnonzero(self.is_short)]
+        for run in (*self.runs, *shots):
+            # Between equals the later edge is kept, so that the next scene opens with a picture.
+            weaker = run.stop if given[run.start] > given[run.stop] else run.start
+            # A soft minimum, which keeps such cuts in their order.
+            edges[weaker] = min(given[weaker], _SECOND_EDGE + 0.01 * given[weaker])
         return edges[1:-1]

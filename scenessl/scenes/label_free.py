@@ -90,6 +90,13 @@ class Streams:
         joined = np.hstack([np.sqrt(self.shares[name]) * vectors for name, vectors in points.items()])
         joint = band_log_odds(_band(joined), lengths)[bridged]
         self.joint = _USUAL + max(trusts.values()) * (joint - _USUAL)
+        everything = np.hstack([np.sqrt(share) * _centred(given[name]) for name, share in self.shares.items()])
+        for run in Cards.of(features).runs:
+            if run.start and run.stop <= cuts:
+                look = everything[run].mean(axis=0)
+                lean = (everything[run.stop : run.stop + 2] @ look).mean() - (everything[max(run.start - 2, 0) : run.start] @ look).mean()
+                self.joint[run.start - 1] += min(K * lean, 0)
+                self.joint[run.stop - 1] += min(-K * lean, 0)
 
     def parts(self) -> dict[str, np.ndarray]:
         """The joint log odds, split among the streams by their shares and by what each says alone."""
@@ -99,6 +106,7 @@ class Streams:
 
 
 _USUAL = -2.5
+K=3
 
 
 def _one_set(features: Features) -> Evidence:
