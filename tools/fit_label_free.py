@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
 from scenessl.datasets.labels import SceneLabels
-from scenessl.scenes.label_free import Setting, evidence, weigh
+from scenessl.scenes.likeness import Setting, likeness_terms, weigh
 from scenessl.scenes.relations import Relations, log_lengths
 from scenessl.store.features import read_features
 
@@ -30,10 +30,10 @@ START = {
     "link_sharpness": 2,
     "link_reach": 12,
 }
-Film = tuple[np.ndarray, np.ndarray, np.ndarray]
+FilmBand = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def read(data: Path) -> list[Film]:
+def read(data: Path) -> list[FilmBand]:
     labels = SceneLabels(data / "labels")
     films = {path.stem: read_features(path) for path in sorted((data / "features").glob("*.npz"))}
     return [
@@ -42,14 +42,14 @@ def read(data: Path) -> list[Film]:
     ]
 
 
-def fit(films: list[Film]) -> Setting:
+def fit(films: list[FilmBand]) -> Setting:
     """Least log loss, with every film counting the same. The last five fields are a logistic regression."""
     truth = np.concatenate([labels for _, _, labels in films])
     weights = np.concatenate([np.full(len(labels), 300 / len(labels)) for _, _, labels in films])
 
     def attempt(changes: np.ndarray) -> tuple[float, Setting]:
         setting = Setting(**{name: value * np.exp(change) for (name, value), change in zip(START.items(), changes)})
-        terms = np.concatenate([evidence(band, lengths, setting) for band, lengths, _ in films])
+        terms = np.concatenate([likeness_terms(band, lengths, setting) for band, lengths, _ in films])
         model = LogisticRegression(C=10, solver="newton-cholesky").fit(terms, truth, weights)
         setting = replace(
             setting,
@@ -70,11 +70,11 @@ def fit(films: list[Film]) -> Setting:
     return attempt(best.x)[1]
 
 
-def score(films: list[Film], setting: Setting) -> float:
+def score(films: list[FilmBand], setting: Setting) -> float:
     return 100 * float(
         np.mean(
             [
-                average_precision_score(labels, weigh(evidence(band, lengths, setting), setting))
+                average_precision_score(labels, weigh(likeness_terms(band, lengths, setting), setting))
                 for band, lengths, labels in films
             ]
         )

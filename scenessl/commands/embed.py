@@ -1,10 +1,12 @@
 """`embed`: from videos or stores to features."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from scenessl.commands.batch import Batch
 from scenessl.commands.given_shots import from_their_videos
+from scenessl.commands.given_subtitles import GivenSubtitles
 from scenessl.commands.inputs import Input, find_inputs
 from scenessl.commands.outcomes import Outcome
 from scenessl.commands.runner import Method, Work, run
@@ -12,8 +14,9 @@ from scenessl.core.decoding import Decoding
 from scenessl.core.errors import InputError, MismatchError, require
 from scenessl.core.features import Features, Space
 from scenessl.core.rows import Rows
+from scenessl.encoder.config import QUICK_ENCODER
 from scenessl.encoder.models import Embedding
-from scenessl.runtime.files import PathLike, Paths, visible
+from scenessl.runtime.files import PathLike, Paths, digest, visible
 from scenessl.store.features import Origin, read_features, read_origin, write_features
 from scenessl.training.config import Precision
 
@@ -29,6 +32,7 @@ def embed(
     media: PathLike | None = None,
     force: bool = False,
     shard: str | None = None,
+    subtitles: PathLike | None = None,
 ) -> list[Outcome]:
     """Write a vector for every shot, or for fixed windows.
 
@@ -42,13 +46,20 @@ def embed(
         media: A folder in which to look for a store's videos, if those have moved and other shots are asked for.
         force: Make again what is up to date, and replace another encoder's features.
         shard: I/N, to take part I of the inputs while other jobs take the rest.
+        subtitles: A file of subtitles, or a folder of them. By default one beside the video, or else its own track.
     """
     decoding = decoding or Decoding()
     rows = None if stride is None and window is None else Rows(stride, window)
     require(not (rows and (decoding.shots or decoding.max_shot)), "fixed windows take no account of shots")
     found = from_their_videos(find_inputs(inputs, ["video"] if rows else ["video", "film", "shard"]), decoding, media)
-    held_space = _space_in(Path(output))
+    given_subtitles = GivenSubtitles(subtitles, found)
+    latest = _latest_in(Path(output))
+    held_space = latest.space if latest else None
     embedding = Embedding(encoder or (held_space.encoder if held_space else None), precision, rows)
+    # With no encoder named, search gets the better one, and scenes get the one that `segment` runs.
+    is_default = not encoder and (latest is None or latest.quick is not None)
+    quick = Embedding(QUICK_ENCODER, precision) if is_default and not rows else None
+    embeddings = [embedding, quick] if quick else [embedding]
 
     def require_encoder(space: Space | None, holder: PathLike) -> None:
         if space and space.fingerprint != embedding.space.fingerprint and not force:
@@ -56,7 +67,9 @@ def embed(
 
     def make(work: Work) -> Features:
         assert work.shard
-        features = embedding(work.shard)
+        features = embedding(work.shard, given_subtitles[work.item])
+        if quick:
+            features = replace(features, quick=quick.pictures(work.shard))
         stored = str(work.item.path.absolute()) if work.item.kind == "shard" else None
         write_features(work.target, features, work.settings, stored)
         return features
@@ -69,13 +82,13 @@ def embed(
             read_features(target)  # which checks it whole
 
     def released_key(item: Input) -> str | None:
-        return "" if precision == "auto" else None
+        return "" if precision == "auto" and not subtitles else None
 
     method = Method(
         make,
-        key=lambda item: embedding.key,
+        key=lambda item: digest([each.key for each in embeddings], given_subtitles.key(item)),
         check=check,
-        prepare=lambda: embedding.space,
+        prepare=lambda: [each.space for each in embeddings],
         released_key=released_key,
         suffix=".npz",
         read=_read_ours,
@@ -92,9 +105,9 @@ def _read_ours(path: Path) -> Origin:
     return origin
 
 
-def _space_in(folder: Path) -> Space | None:
+def _latest_in(folder: Path) -> Origin | None:
     """Of the features that were last written to a folder."""
     for path in sorted(visible(folder, "*.npz"), key=lambda path: path.stat().st_mtime, reverse=True):
         with suppress(InputError):
-            return _read_ours(path).space
+            return _read_ours(path)
     return None

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from scenessl.commands import released
 from scenessl.commands.batch import Batch
 from scenessl.commands.exports import Format
 from scenessl.commands.given_shots import from_their_videos, on_given_shots
+from scenessl.commands.given_subtitles import GivenSubtitles
 from scenessl.commands.inputs import Input, find_inputs, find_sets
 from scenessl.commands.outcomes import Outcome
 from scenessl.commands.runner import Method, Work, run
@@ -37,13 +37,14 @@ def segment(
     media: PathLike | None = None,
     force: bool = False,
     shard: str | None = None,
+    subtitles: PathLike | None = None,
 ) -> list[Outcome]:
     """Find the scenes of videos, with or without a trained head.
 
     Args:
         inputs: Videos, stores or feature files, or folders of them.
         output: The folder for a NAME.json for each video.
-        encoder: A timm name or a RUN folder. By default the head's encoder, or else DINOv2-small.
+        encoder: A timm name or a RUN folder. By default the head's encoder, or else ResNet-18 at 160 x 96.
         head: The RUN folder of a trained head. Without one, no training is needed.
         formats: What to write beside the JSON. By default the HTML report, unless every input is a feature file.
         scenes: Make exactly this many scenes of each video.
@@ -54,6 +55,7 @@ def segment(
         media: A folder in which to look for the videos of stores and features, if those have moved.
         force: Make again what would be kept. A corrected result is first copied to a .bak file.
         shard: I/N, to take part I of the inputs while other jobs take the rest.
+        subtitles: A file of subtitles, or a folder of them. By default one beside the video, or else its own track.
     """
     segmenter = Segmenter(encoder, head, scenes, min_length, threshold, precision, decoding or Decoding(), twfinch)
     found = find_inputs(inputs, ["video", "film", "shard", "features"])
@@ -62,23 +64,24 @@ def segment(
     if only_features and segmenter.trained_head and len(segmenter.trained_head.spaces) > 1:
         found = find_sets(inputs)
     elif only_features and not head:
-        segmenter = replace(segmenter, encoder=found[0].encoder() if segmenter.decoding != Decoding() else None)
+        segmenter = replace(segmenter, encoder=_encoder_of(found[0]) if segmenter.decoding != Decoding() else None)
     if formats is None:
         formats = [] if only_features else ["html"]
     found = from_their_videos(found, segmenter.decoding, media)
     embeds = any(item.kind != "features" for item in found)
+    given_subtitles = GivenSubtitles(subtitles, found)
 
     def make(work: Work) -> Result:
         if work.shard:
-            return segmenter(work.shard)
+            return segmenter.of_shard(work.shard, given_subtitles[work.item])
         sets = read_sets([work.item.path, *work.item.others])
         if work.given:
             sets = [on_given_shots(features, work.given, work.item.path) for features in sets]
-        return segmenter(sets)
+        return segmenter.of_features(sets, given_subtitles[work.item])
 
     def key(item: Input) -> str:
         embeddings = [] if item.kind == "features" else segmenter.embeddings
-        return digest(segmenter.key, [embedding.key for embedding in embeddings])
+        return digest(segmenter.key, [embedding.key for embedding in embeddings], given_subtitles.key(item))
 
     def check(target: Path, held: Result | Actions, is_kept: bool) -> None:
         require(isinstance(held, Result), f"{target}: holds actions, not shots and scenes")
@@ -88,5 +91,14 @@ def segment(
     def prepare() -> object:
         return segmenter.embeddings if embeds else segmenter.trained_head
 
-    method = Method(make, key, check, prepare, partial(released.scenes_settings, segmenter))
+    def released_key(item: Input) -> str | None:
+        return None if subtitles else released.scenes_settings(segmenter, item)
+
+    method = Method(make, key, check, prepare, released_key)
     return run(found, Batch(Path(output), segmenter.decoding, force, shard, formats, media), method)
+
+
+def _encoder_of(features: Input) -> str | None:
+    """The one whose vectors would be segmented, should other shots take features back to their video."""
+    origin = features.origin()
+    return (origin.quick or origin.space).encoder if origin else None

@@ -19,12 +19,15 @@ EVIDENCE = {
     "colour": "the shots' colours",
     "sound": "the shots' sound",
     "words": "the words that are said",
-    "transition": "a fade, dissolve or wipe",
+    "dissolve": "a dissolve",
+    "fade": "a fade",
+    "wipe": "a wipe",
     "blank": "a blank picture",
     "sound_change": "a change in the sound",
     "sound_dip": "a dip in the sound",
-    "speech": "speech across the cut",
-    "cards": "a title, an end card or black",
+    "subtitle": "a subtitle across the cut",
+    "speech": "a voice across the cut",
+    "cards": "a title, an end card, black or one short shot",
     "head": "the trained head",
 }
 """The built-in kinds of evidence for a scene boundary, with a phrase for each."""
@@ -44,8 +47,11 @@ class Space:
         maker = f"{self.encoder} ({self.fingerprint})" if self.fingerprint else "another tool"
         return f"{self.dim}-dimensional features from {maker}"
 
+    def matches(self, other: "Space") -> bool:
+        return (self.dim, self.fingerprint) == (other.dim, other.fingerprint)
+
     def check(self, other: "Space", ours: object, theirs: object) -> None:
-        if (self.dim, self.fingerprint) != (other.dim, other.fingerprint):
+        if not self.matches(other):
             raise MismatchError(f"{theirs}: has {other}, but {ours} goes with {self}; use one encoder for both")
 
 
@@ -79,6 +85,8 @@ class Features:
     signals: Signals = field(default_factory=Signals)
     cards: np.ndarray | None = None
     """`[unit]`: whether a shot is black, or a title or logo on a plain ground. None where nobody has looked."""
+    quick: "Features | None" = None
+    """The vectors of the quick encoder that `segment` runs by default, where `embed` was given no encoder either."""
 
     def __post_init__(self) -> None:
         count = len(self.timeline)
@@ -95,6 +103,25 @@ class Features:
         for name, values in (self.streams | self.cues).items():
             expect(name != PICTURE, f"{PICTURE} is the name of the encoder's own stream")
             expect(values.dtype.kind in "fiub" and np.isfinite(values).all(), f"{name} must hold only finite numbers")
+        fits = self.cards is None or (self.cards.shape == (count,) and self.cards.dtype == bool)
+        expect(fits, f"cards must say true or false for each of {count} shots")
+        expect(
+            self.quick is None or len(self.quick.timeline) == count, "the quick encoder's vectors are of other shots"
+        )
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether there is nothing but the vectors, as in another tool's features."""
+        return not self.streams and not self.cues and self.cards is None
+
+    def bare(self) -> "Features":
+        return Features(self.timeline, self.vectors, self.space, self.windowing)
+
+    def for_scenes(self) -> "Features":
+        """With the vectors that `segment` would take from the video."""
+        if self.quick is None:
+            return self
+        return replace(self, vectors=self.quick.vectors, space=self.quick.space, quick=None)
 
     @classmethod
     def of(cls, vectors: Any, stride: float | None = None) -> Self:

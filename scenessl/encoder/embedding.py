@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from scenessl.core.errors import InputError, require
-from scenessl.encoder.card import EncoderCard
 from scenessl.encoder.config import DEFAULT_TEXT_ENCODER
 from scenessl.encoder.devices import autocast, compute_dtype, default_device
 from scenessl.encoder.network import Encoder
@@ -19,8 +18,6 @@ from scenessl.store.frames import KEYFRAMES, Shard
 
 # Pixels in a batch. On a CPU, activations that stay in its cache beat larger batches.
 _BATCH_PIXELS = {"cpu": 8 * 224 * 224, "mps": 32 * 224 * 224, "cuda": 256 * 224 * 224}
-
-frame_for = EncoderCard.fitted
 
 
 class Embedder:

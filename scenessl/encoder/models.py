@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from scenessl.core.features import Features, Space
 from scenessl.core.rows import DEFAULT_STRIDE, Rows, Windowing
+from scenessl.core.signals import Subtitle
 from scenessl.encoder.config import DEFAULT_ENCODER
 from scenessl.runtime.files import PathLike
 from scenessl.runtime.options import options_key
@@ -27,10 +28,11 @@ class Embedding:
 
     @cached_property
     def embedder(self) -> "Embedder":
+        from scenessl.encoder.devices import embedding_device
         from scenessl.encoder.embedding import Embedder
         from scenessl.encoder.network import load_encoder
 
-        return Embedder(load_encoder(self.encoder or DEFAULT_ENCODER), self.precision)
+        return Embedder(load_encoder(self.encoder or DEFAULT_ENCODER), self.precision, embedding_device())
 
     @cached_property
     def space(self) -> Space:
@@ -49,10 +51,22 @@ class Embedding:
     @cached_property
     def key(self) -> str:
         """The encoder counts by its weights, so moving it changes nothing and training it further does."""
-        return options_key(replace(self, encoder=self.space.fingerprint))
+        from scenessl.encoder.streams import part_names
 
-    def __call__(self, shard: Shard) -> Features:
+        return options_key(replace(self, encoder=self.space.fingerprint), part_names())
+
+    def pictures(self, shard: Shard) -> Features:
+        """The encoder's vectors, with no other stream."""
         stills = bool(self.windowing and not self.windowing.window)
         with progress(f"embedding {shard.name}", len(shard)) as report:
             vectors = self.embedder.shard(shard, report, stills=stills)
         return Features(shard.timeline, vectors, self.space, self.windowing)
+
+    def __call__(self, shard: Shard, subtitles: list[Subtitle] | None = None) -> Features:
+        """With every stream and cue that the video has. `subtitles` take the place of any that the shard holds."""
+        from scenessl.encoder.streams import Footage, described
+
+        footage = Footage.of(shard, self.windowing)
+        if subtitles is not None:
+            footage = replace(footage, signals=replace(footage.signals, subtitles=subtitles))
+        return described(self.pictures(shard), footage)

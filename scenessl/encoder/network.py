@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from scenessl.core.errors import InputError, expect, first_line, reading, require
 from scenessl.core.features import Space
-from scenessl.encoder.card import EncoderCard
 from scenessl.encoder.config import LARGEST_SIDE, SMALLEST_SIDE, EncoderConfig
+from scenessl.encoder.encoder_card import EncoderCard
 from scenessl.encoder.siglip import Siglip, is_siglip
 from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.runtime.files import PathLike

@@ -9,7 +9,7 @@ import timm
 import torch
 
 from scenessl.core.errors import InputError, reading
-from scenessl.encoder.card import EncoderCard
+from scenessl.encoder.encoder_card import EncoderCard
 from scenessl.encoder.network import Encoder
 from scenessl.encoder.weights import load_strictly
 

@@ -13,6 +13,7 @@ from scenessl.core.wording import counted
 from scenessl.runtime.files import PathLike, digest
 from scenessl.runtime.progress import log, progress
 from scenessl.runtime.recipes import resolve
+from scenessl.scenes.cards import Cards
 from scenessl.scenes.config import FinetuneConfig
 from scenessl.scenes.head import Head, Layout, build_head
 from scenessl.scenes.label_free import boundary_scores
@@ -54,7 +55,8 @@ class Finetuner:
         with progress("reading features", len(films)) as report:
             for done, film in enumerate(films, 1):
                 part = self._validation if film.validates else training
-                part.append(HeadInputs(film.name, self.head.inputs(film.read()), film.labels))
+                sets = self.head.layout.view(film.read(), "the first film", film.name)
+                part.append(HeadInputs(film.name, self.head.inputs(sets), film.labels, Cards.of(sets[0])))
                 report(done)
         self._validation_name = "the val split" if self._validation else "a fifth that is held out"
         if not self._validation:
@@ -74,8 +76,9 @@ class Finetuner:
         random = np.random.default_rng(config.seed)
         films = []
         for number, read in enumerate(unlabelled):
-            sets, labels = PRETEXTS[config.pretext](read(), random)
-            self.head.check([features.space for features in sets], "the first film", sets[0].timeline.source.path)
+            given = read()
+            viewed = self.head.layout.view(given, "the first film", given[0].timeline.source.path)
+            sets, labels = PRETEXTS[config.pretext](viewed, random)
             films.append(HeadInputs(str(number), self.head.inputs(sets), labels))
         windows = Windows(films, self.head, scene_shuffling=False)
         fit(HeadTraining(self.head, config, windows.cuts), windows, config, run)

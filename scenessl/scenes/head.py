@@ -15,8 +15,9 @@ from scenessl.encoder.devices import default_device
 from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.runtime.files import PathLike, existing
 from scenessl.runtime.shapes import shaped
+from scenessl.scenes.cards import Cards
 from scenessl.scenes.config import HEADS, HeadConfig
-from scenessl.scenes.label_free import is_featureless
+from scenessl.scenes.label_free import Evidence, is_featureless
 
 _SHOTS_A_PASS = 8192
 _LARGEST_HALF = float(np.finfo(np.float16).max)
@@ -35,7 +36,7 @@ class Layout:
     def of(cls, sets: Sequence[Features]) -> "Layout":
         """One film's."""
         names = {name for features in sets for name in (*features.streams, *features.cues)}
-        return cls([features.space for features in sets], sorted(names))
+        return cls([features.for_scenes().space for features in sets], sorted(names))
 
     @classmethod
     def shared(cls, films: Mapping[str, "Layout"]) -> "Layout":
@@ -50,6 +51,15 @@ class Layout:
             raise MismatchError(f"{theirs}: {ours} reads {len(self.spaces)} feature sets at once, not {len(spaces)}")
         for needed, given in zip(self.spaces, spaces):
             needed.check(given, ours, theirs)
+
+    def view(self, sets: Sequence[Features], ours: object, theirs: object) -> list[Features]:
+        """A film as the head saw its training films: with the same encoders' vectors, and bare if those were."""
+        chosen = list(sets)
+        for place, (needed, features) in enumerate(zip(self.spaces, sets)):
+            if features.quick and needed.matches(features.quick.space):
+                chosen[place] = features.for_scenes()
+        self.check([features.space for features in chosen], ours, theirs)
+        return chosen if self.evidence else [features.bare() for features in chosen]
 
     @property
     def dim(self) -> int:
@@ -88,9 +98,6 @@ class Head(nn.Module):
     def spaces(self) -> list[Space]:
         return self.layout.spaces
 
-    def check(self, spaces: Sequence[Space], ours: object, theirs: object) -> None:
-        self.layout.check(spaces, ours, theirs)
-
     def inputs(self, sets: Sequence[Features]) -> np.ndarray:
         """`[unit, input]`: what the network reads of a film's feature sets. 16 bits let MovieNet fit in memory."""
         return np.hstack([features.vectors.clip(-_LARGEST_HALF, _LARGEST_HALF) for features in sets], dtype=np.float16)
@@ -99,28 +106,40 @@ class Head(nn.Module):
         """Added to the loss summed over all the training cuts."""
         return 0.0
 
+    def starting_evidence(self, sets: Sequence[Features]) -> Evidence:
+        """What the head builds on, if anything. The rest of its log odds are put down to the head itself."""
+        return Evidence.summed({}, len(sets[0].timeline) - 1)
+
     @torch.no_grad()
-    def scores(self, inputs: np.ndarray) -> np.ndarray:
-        """The boundary scores of a film's `inputs`."""
+    def log_odds(self, inputs: np.ndarray) -> np.ndarray:
+        """`[cut]`, from a film's `inputs`."""
         starts = np.arange(0, len(inputs), len(self.kept)) - self.kept.start
         windows = torch.from_numpy((starts[:, None] + np.arange(self.window)).clip(0, len(inputs) - 1))
         film = torch.from_numpy(inputs).to(self.threshold.device, torch.float32)
         logits = [self(film[rows])[:, self.kept] for rows in windows.split(max(_SHOTS_A_PASS // self.window, 1))]
-        return torch.cat(logits).flatten()[: len(inputs) - 1].double().sigmoid().cpu().numpy()
+        return torch.cat(logits).flatten()[: len(inputs) - 1].double().cpu().numpy()
+
+    def weigh_evidence(self, sets: Sequence[Features], ours: object = "the head", theirs: object = "it") -> Evidence:
+        """`ours` and `theirs` name the head and the features, should they not belong together."""
+        sets = self.layout.view(sets, ours, theirs)
+        if is_featureless(sets):
+            return Evidence.against_all(len(sets[0].timeline) - 1)
+        evidence = self.starting_evidence(sets).changed("head", self.log_odds(self.inputs(sets)))
+        return evidence.with_cards_attached(Cards.of(sets[0]))
 
     def boundary_scores(self, *features: Any) -> np.ndarray:
         """For the cut after each shot but the last, the chance that it ends a scene.
 
         Takes `Features` or a `[shot, dim]` array for each of the head's feature sets.
         """
-        sets = [Features.of(given) for given in features]
-        self.check([given.space for given in sets], "the head", "the input")
-        if is_featureless(sets):
-            return np.zeros(len(sets[0].timeline) - 1)
-        return self.scores(self.inputs(sets))
+        return self.weigh_evidence([Features.of(given) for given in features], theirs="the input").scores
 
     def _card(self) -> dict[str, Any]:
-        return asdict(_HeadCard(self.config, self.spaces, self.layout.evidence, HEADS.plugin(self.config.name)))
+        """Leaves out what is empty, which keeps the fingerprints that release 0.2.0 gave."""
+        card = asdict(_HeadCard(self.config, self.spaces, self.layout.evidence, HEADS.plugin(self.config.name)))
+        if not self.config.settings:
+            del card["head"]["settings"]
+        return {name: value for name, value in card.items() if value}
 
     def fingerprint(self) -> str:
         return fingerprint(self.state_dict(), self._card())

@@ -13,7 +13,10 @@ from scenessl.core.decoding import Decoding
 from scenessl.core.errors import InputError, expect, require
 from scenessl.core.features import Features
 from scenessl.core.segments import Result
+from scenessl.core.signals import Subtitle
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
+from scenessl.datasets.subtitles import subtitles_for
+from scenessl.encoder.config import QUICK_ENCODER
 from scenessl.encoder.models import Embedding
 from scenessl.runtime.files import PathLike, content_hash, existing
 from scenessl.runtime.options import options_key
@@ -44,6 +47,7 @@ class Segmenter:
     precision: Precision = "auto"
     decoding: Decoding = field(default_factory=Decoding)
     twfinch: bool = False
+    subtitles: PathLike | None = None
 
     def __post_init__(self) -> None:
         scenes, threshold = self.scenes, self.threshold
@@ -57,44 +61,60 @@ class Segmenter:
         if isinstance(film, str | Path):
             return self._of_video(existing(film))
         if isinstance(film, Shard):
-            return self._of_features([embedding(film) for embedding in self.embeddings])
-        return self._of_features([film] if isinstance(film, Features) else film)
+            return self.of_shard(film, subtitles_for(film.path, self.subtitles, look_beside=False))
+        sets = list(film) if isinstance(film, list | tuple) else [film]
+        sets = [Features.of(features) for features in sets]
+        name = Path(sets[0].timeline.source.path or "features")
+        return self.of_features(sets, subtitles_for(name, self.subtitles, look_beside=False))
 
     def _of_video(self, video: Path) -> Result:
         given = None
         if self.decoding.shots:
-            if (listed := ShotLists(self.decoding.shots).find(video.stem, alone=True)) is None:
+            listed = ShotLists(self.decoding.shots).find(video.stem, alone=True)
+            if listed is None:
                 raise InputError(f"{self.decoding.shots}: has no shot list named for {video.name}")
             given = read_shot_list(listed)
+        subtitles = subtitles_for(video, self.subtitles)
+        _ = self.embeddings  # a wrong encoder should not cost a whole decoding
         with tempfile.TemporaryDirectory() as folder:
             shard = Path(folder) / f"{video.stem}.shard"
-            scanned = scan_video(Job(video, shard, self.decoding, given, content=content_hash(video)))
+            scanned = scan_video(Job(video, shard, self.decoding, given, content=content_hash(video), listen=True))
             for warning in scanned.warnings:
                 log.warning("%s: %s", video, warning)
-            return self(Shard(shard))
+            return self.of_shard(Shard(shard), subtitles)
 
-    def _of_features(self, sets: Sequence[Features]) -> Result:
+    def of_shard(self, shard: Shard, subtitles: list[Subtitle] | None = None) -> Result:
+        return self.of_features([embedding(shard, subtitles) for embedding in self.embeddings])
+
+    def of_features(self, sets: Sequence[Features], subtitles: list[Subtitle] | None = None) -> Result:
         timeline = sets[0].timeline
         name = timeline.source.path or "the features"
         if sets[0].windowing:
             log.warning("%s: is embedded over fixed windows, which are taken for shots", name)
-        scores, usual_threshold = self._scores(sets, name)
+        if subtitles is not None:
+            from scenessl.encoder.streams import with_subtitles
+
+            require(timeline.seconds is not None, f"{name}: subtitles need times, and there is no frame rate")
+            sets = [with_subtitles(features, subtitles) for features in sets]
+        scores, evidence, usual_threshold = self._scores(sets, name)
         threshold = usual_threshold if self.threshold is None else self.threshold
         scenes = divide(timeline, scores, threshold, self.scenes, self.min_length)
         if self.scenes and len(scenes) < self.scenes:
             log.warning("%s: has room for only %d of the %d scenes asked for", name, len(scenes), self.scenes)
-        return Result(timeline, scores, scenes)
+        return Result(timeline, scores, scenes, evidence=evidence)
 
-    def _scores(self, sets: Sequence[Features], name: str) -> tuple[np.ndarray, float]:
-        """Each cut's score, and the method's own threshold."""
-        if head := self.trained_head:
-            head.check([features.space for features in sets], f"the head {self.head}", name)
-            return head.boundary_scores(*sets), float(head.threshold)
+    def _scores(self, sets: Sequence[Features], name: str) -> tuple[np.ndarray, dict[str, np.ndarray], float]:
+        """Each cut's score, what spoke for it, and the method's own threshold."""
         if self.twfinch:
             from scenessl.actions.finch import scene_scores
 
-            return scene_scores(sets[0].vectors, self.scenes), 0.5
-        return label_free.boundary_scores(*sets), label_free.THRESHOLD
+            return scene_scores(sets[0].for_scenes().vectors, self.scenes), {}, 0.5
+        head = self.trained_head
+        if head is None:
+            evidence = label_free.weigh_evidence(sets)
+            return evidence.scores, evidence.parts, label_free.THRESHOLD
+        evidence = head.weigh_evidence(sets, f"the head {self.head}", name)
+        return evidence.scores, evidence.parts, float(head.threshold)
 
     @cached_property
     def trained_head(self) -> "Head | None":
@@ -107,18 +127,23 @@ class Segmenter:
     @cached_property
     def embeddings(self) -> list[Embedding]:
         """Loaded. There is one, unless the head reads several feature sets."""
-        head, names = self.trained_head, [self.encoder]
+        head, names = self.trained_head, [self.encoder or QUICK_ENCODER]
         if head and not self.encoder:
-            names = [space.encoder for space in head.spaces]
+            names = [space.encoder or "" for space in head.spaces]
             require(all(names), f"{self.head}: was trained on another tool's features, so it needs those as input")
         embeddings = [Embedding(name, self.precision) for name in names]
         spaces = [embedding.space for embedding in embeddings]
         if head:
-            head.check(spaces, f"the head {self.head}", spaces[0].encoder)
+            from scenessl.encoder.streams import part_names
+
+            head.layout.check(spaces, f"the head {self.head}", spaces[0].encoder)
+            lacking = ", ".join(sorted(set(head.layout.evidence) - set(part_names())))
+            require(not lacking, f"{self.head}: was trained with {lacking}; give the --plugin that registers it")
         return embeddings
 
     @cached_property
     def key(self) -> str:
-        """A hash of every option, in which the head counts by its weights. The encoders' are in their own keys."""
+        """A hash of the options, in which the head counts by its weights. Encoders and subtitles have their own."""
         head = self.trained_head.fingerprint() if self.trained_head else None
-        return options_key(replace(self, encoder=None, head=head, decoding=Decoding()), label_free.Setting())
+        options = replace(self, encoder=None, head=head, decoding=Decoding(), subtitles=None)
+        return options_key(options, label_free.VERSION)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
-from scenessl.metrics.scenes import Case, best_threshold, mean_average_precision, mean_f1
+from scenessl.metrics.scenes import ScoredCuts, best_threshold, mean_average_precision, mean_f1
 from scenessl.runtime.files import write_json
 from scenessl.runtime.progress import log
 from scenessl.scenes import label_free
@@ -54,14 +54,14 @@ class Finetuning(HeadTraining):
         # What chose the best head, its step, and its AP.
         self.register_buffer("best_figures", torch.tensor([-1, 0, 0], dtype=torch.float64))
 
-    def _scored(self, film_scores: list[np.ndarray]) -> list[Case]:
+    def _scored(self, film_scores: list[np.ndarray]) -> list[ScoredCuts]:
         """One for each annotator of each validation film."""
         scored = []
         for film, scores in zip(self.validation, film_scores):
-            scored += [Case(scores, scores > 0.5, labels) for labels in film.labels]
+            scored += [ScoredCuts(scores, scores > 0.5, labels) for labels in film.labels]
         return scored
 
-    def _threshold(self, films: list[Case]) -> float:
+    def _threshold(self, films: list[ScoredCuts]) -> float:
         """Between the one that suits the validation films and the usual one, as far as there are boundaries to tell."""
         truth = np.concatenate([film.truth for film in films])
         suited = best_threshold(truth, np.concatenate([film.known(film.scores) for film in films]))
@@ -71,10 +71,11 @@ class Finetuning(HeadTraining):
         return float(expit(trust * suited_log_odds + (1 - trust) * usual_log_odds))
 
     def validate(self, step: int) -> dict[str, float]:
-        scores = [self.head.scores(film.inputs) for film in self.validation]
-        if not np.isfinite(np.concatenate(scores)).all():
+        all_log_odds = [self.head.log_odds(film.inputs) for film in self.validation]
+        if not np.isfinite(np.concatenate(all_log_odds)).all():
             return {}
-        films = self._scored(scores)
+        pairs = zip(self.validation, all_log_odds)
+        films = self._scored([expit(film.cards.attach(log_odds)) for film, log_odds in pairs])
         ap, f1 = mean_average_precision(films) or 0.0, mean_f1(films)
         merit = {"ap": ap, "f1": f1, "last": step}[self.config.choose_by]
         # A tie goes to the later head: a few easy validation cuts are soon all ranked right.

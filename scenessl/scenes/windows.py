@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
+from scenessl.scenes.cards import NO_CARDS, Cards
 from scenessl.scenes.head import Head
 from scenessl.training.task import Batches
 
@@ -22,6 +23,7 @@ class HeadInputs:
     """`[unit, input]`."""
     labels: np.ndarray
     """`[annotator, cut]`."""
+    cards: Cards = NO_CARDS
 
 
 def hold_out(films: list[HeadInputs], seed: int) -> tuple[list[HeadInputs], list[HeadInputs]]:

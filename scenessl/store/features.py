@@ -19,7 +19,7 @@ from scenessl.runtime.tables import read_matrix
 from scenessl.store.signals import from_group, in_group, json_array, signal_arrays, signals_from
 
 FORMAT = 1
-_ARRAYS = ("features", "frames", "seconds", "fps", "transitions")
+_ARRAYS = ("features", "frames", "seconds", "fps", "transitions", "cards", "quick")
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,15 @@ class Origin:
     shard: str | None
     """Where the keyframes are, if they came from a store."""
     windowing: Windowing | None = None
+    quick: Space | None = None
+    """The encoder of the further vectors that are kept for finding scenes."""
 
 
 def write_features(path: Path, features: Features, settings: str, shard: str | None = None) -> None:
     timeline = features.timeline
-    origin = {"format": FORMAT} | asdict(Origin(features.space, timeline.source, settings, shard, features.windowing))
-    arrays: dict[str, Any] = {"features": features.vectors, "origin": json.dumps(origin)}
+    quick_space = features.quick.space if features.quick else None
+    origin = Origin(features.space, timeline.source, settings, shard, features.windowing, quick_space)
+    arrays: dict[str, Any] = {"features": features.vectors, "origin": json.dumps({"format": FORMAT} | asdict(origin))}
     if timeline.frames is not None:
         arrays["frames"] = timeline.frames
     if timeline.seconds is not None:
@@ -46,6 +49,10 @@ def write_features(path: Path, features: Features, settings: str, shard: str | N
         arrays["fps"] = float(timeline.source.rate)
     if timeline.transitions is not None:
         arrays["transitions"] = json_array(timeline.to_json()["transitions"])
+    if features.cards is not None:
+        arrays["cards"] = features.cards
+    if features.quick:
+        arrays["quick"] = features.quick.vectors
     arrays |= in_group("streams", features.streams) | in_group("cues", features.cues) | signal_arrays(features.signals)
     with atomic(path) as temporary, temporary.open("wb") as file:
         np.savez(file, **arrays)
@@ -102,15 +109,17 @@ def read_features(path: PathLike) -> Features:
             vectors.ndim == 2 and vectors.dtype.kind in "fiub",
             f"{path}: expected a [shot, dim] matrix of numbers, not {vectors.dtype} of shape {vectors.shape}",
         )
-        return Features(
-            _timeline(arrays, origin, path),
-            vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False),
-            origin.space if origin else Space(vectors.shape[1]),
-            origin.windowing if origin else None,
-            from_group("streams", arrays),
-            from_group("cues", arrays),
-            signals_from(arrays),
-        )
+        vectors = vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False)
+        timeline = _timeline(arrays, origin, path)
+        streams, cues = from_group("streams", arrays), from_group("cues", arrays)
+        if origin is None:
+            return Features(timeline, vectors, Space(vectors.shape[1]), streams=streams, cues=cues)
+        quick = None
+        if origin.quick:
+            expect("quick" in arrays and arrays["quick"].dtype.kind == "f", "it lacks the quick encoder's vectors")
+            quick = Features(timeline, arrays["quick"], origin.quick)
+        signals, cards = signals_from(arrays), arrays.get("cards")
+        return Features(timeline, vectors, origin.space, origin.windowing, streams, cues, signals, cards, quick)
 
 
 def read_alike(paths: Iterable[Path]) -> Iterator[Features]:

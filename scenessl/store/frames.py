@@ -7,10 +7,11 @@ size opens at once.
 
 import hashlib
 import json
+import os
 import struct
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +20,7 @@ import numpy as np
 import safetensors.numpy
 
 from scenessl.core.errors import InputError, check_format, reading, require
-from scenessl.core.signals import Signals
+from scenessl.core.signals import Signals, Subtitle
 from scenessl.core.timeline import Source, Timeline
 from scenessl.runtime.files import PathLike, atomic, existing, split_of, visible, write_json
 from scenessl.runtime.shapes import Whole, load_json, parse_json, shaped
@@ -80,12 +81,17 @@ def write_shard(
             "fingerprint": hashlib.sha256(table + units).hexdigest()[:16],
         }
         file.write(table + units)
-        if signals is not None:
-            packed = safetensors.numpy.save(signal_arrays(signals))
-            fields["signals"] = [len(packed), zlib.crc32(packed)]
-            file.write(packed)
-        header = json.dumps(fields).encode()
-        file.write(header + _FOOTER.pack(len(header), zlib.crc32(header), _MAGIC))
+        _write_end(file, fields, signals)
+
+
+def _write_end(file: IO[bytes], fields: dict[str, Any], signals: Signals | None) -> None:
+    """All that follows the timeline."""
+    if signals is not None and (signals.series or signals.subtitles):
+        packed = safetensors.numpy.save(signal_arrays(signals))
+        fields = fields | {"signals": [len(packed), zlib.crc32(packed)]}
+        file.write(packed)
+    header = json.dumps(fields).encode()
+    file.write(header + _FOOTER.pack(len(header), zlib.crc32(header), _MAGIC))
 
 
 def _checked(path: Path, data: bytes, crc: int) -> bytes:
@@ -118,6 +124,8 @@ class Shard:
         self.source = self._header.source
         self.settings = self._header.settings
         self.fingerprint = self._header.fingerprint
+        """Of the keyframes and the timeline."""
+        self.signals_checksum = self._header.signals
 
     def __len__(self) -> int:
         return self.count
@@ -141,6 +149,19 @@ class Shard:
         timeline_length, _ = self._header.timeline
         with reading(self.path, "a shard", safetensors.SafetensorError):
             return signals_from(safetensors.numpy.load(self._after_table(timeline_length, *self._header.signals)))
+
+    def moved(self, target: Path, settings: str, subtitles: list[Subtitle] | None) -> "Shard":
+        """Puts a shard that is still in a scratch folder in its place, with its final settings and subtitles."""
+        signals = self.signals if subtitles is None else replace(self.signals, subtitles=subtitles)
+        header = replace(self._header, settings=settings, signals=None)
+        timeline_length, _ = header.timeline
+        with self.path.open("r+b") as file:
+            file.seek(header.table + self.count * _TABLE.itemsize + timeline_length)
+            file.truncate()
+            _write_end(file, {"format": FORMAT} | asdict(header), signals)
+            file.flush()
+            os.fsync(file.fileno())
+        return Shard(self.path.replace(target))
 
     def jpegs(self, start: int, end: int) -> list[list[bytes]]:
         """The keyframes of the units from `start` up to `end`."""

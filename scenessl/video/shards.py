@@ -25,6 +25,10 @@ class Job:
     settings: str = ""
     content: str | None = None
     """These two are recorded with what is found, so that a rerun can tell that it is up to date."""
+    listen: bool = True
+    """Whether the shard also gets the sound and the subtitle track."""
+    preview: bool = False
+    """Whether keyframes are also written beside the shard as they are found, so that embedding can begin."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,7 @@ def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -
     # The process that only hands out jobs has no use for PyAV.
     from scenessl.video.decode import Decoder
     from scenessl.video.keyframes import Keyframes
+    from scenessl.video.listening import Listening
     from scenessl.video.scan import scan_shots
     from scenessl.video.windows import take_windows
 
@@ -48,6 +53,7 @@ def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -
         Decoder(job.video, threads, frame_rate=decoding.frame_rate, start=start, end=end) as decoder,
     ):
         keyframes = Keyframes(spool) if job.shard else None
+        listening = Listening(decoder) if job.shard and job.listen else None
         if job.windowing and keyframes:
             timeline = take_windows(decoder, job.windowing, keyframes, report)
         else:
@@ -62,5 +68,5 @@ def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -
             )
         timeline = replace(timeline, source=replace(timeline.source, content=job.content))
         if job.shard and keyframes:
-            write_shard(job.shard, timeline, keyframes, job.settings)
+            write_shard(job.shard, timeline, keyframes, job.settings, listening.signals() if listening else None)
     return Scanned(timeline, warnings)

@@ -88,7 +88,7 @@ def test_a_pretext_changes_where_the_head_starts(marked, pretext):
 def test_the_untrained_relational_head_is_the_label_free_method():
     features = features_of(np.random.default_rng(0).normal(size=(150, 6)).cumsum(axis=0))
     head = build_head(HeadConfig(), Layout.of([features])).eval()
-    np.testing.assert_allclose(head.scores(head.inputs([features])), boundary_scores(features), atol=2e-3)
+    np.testing.assert_allclose(head.boundary_scores(features), boundary_scores(features), atol=2e-3)
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -96,7 +96,7 @@ def test_the_untrained_relational_head_is_the_label_free_method():
 def test_every_cut_of_any_film_gets_a_score(name, count):
     features = features_of(np.random.default_rng(0).normal(size=(count, 6)))
     head = build_head(HeadConfig(name, 0.05), Layout.of([features])).eval()
-    scores = head.scores(head.inputs([features]))
+    scores = head.boundary_scores(features)
     assert scores.shape == (count - 1,)
     assert ((scores > 0) & (scores < 1)).all()
 

@@ -10,7 +10,8 @@ import scenessl
 from scenessl.core.features import Features, Space
 from scenessl.core.timeline import Timeline
 from scenessl.scenes.division import divide
-from scenessl.scenes.label_free import Setting, boundary_log_odds, boundary_scores, crossing_links
+from scenessl.scenes.label_free import boundary_scores
+from scenessl.scenes.likeness import Setting, boundary_log_odds, crossing_links
 from scenessl.scenes.relations import BAND, Relations
 
 

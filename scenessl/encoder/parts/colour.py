@@ -7,7 +7,6 @@ from scenessl.encoder.streams import Footage, register_stream
 
 _BINS = [16, 4, 4]  # of hue, saturation and value
 _RANGES = [0, 180, 0, 256, 0, 256]
-_PIXEL_STEP = 4
 
 
 @register_stream("colour")
@@ -16,8 +15,8 @@ def colour(footage: Footage) -> np.ndarray | None:
     if footage.windowing:
         return None
     histograms = []
-    for keyframes in footage.keyframes():
-        pixels = np.vstack(list(keyframes[:, ::_PIXEL_STEP, ::_PIXEL_STEP]))
+    for thumbnails in footage.thumbnails:
+        pixels = np.vstack(thumbnails)
         counts = cv2.calcHist([cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)], [0, 1, 2], None, _BINS, _RANGES).ravel()
         histograms.append(np.sqrt(counts / counts.sum()))
     return np.array(histograms)

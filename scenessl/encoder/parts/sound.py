@@ -1,4 +1,4 @@
-"""What the sound says: how each shot sounds, and whether the sound changes or dips at a cut.
+"""What the sound says: how each shot sounds, and whether the sound changes, dips or speaks on at a cut.
 
 Every measure has a floor in decibels, so that silence or a steady bed of music says nothing.
 """
@@ -21,15 +21,22 @@ _DIP_CONTEXT_SECONDS = 5.0
 _DIP_WEIGHT = 0.2
 _MOST_DEVIATIONS = 6
 
+_VOICE_BANDS = slice(4, 22)  # about 300 to 3,500 Hz
+_VOICE_SECONDS = 0.75
+_PAUSE_SECONDS = 0.15
+_FOREGROUND_DB = 10.0
+_SPEECH_WEIGHT = -0.5
+"""Speech is told only roughly from other sounds that come in bursts."""
 
-def sound_of(footage: Footage) -> Series | None:
+
+def _sound_of(footage: Footage) -> Series | None:
     if footage.windowing or footage.timeline.seconds is None or SOUND not in footage.signals.series:
         return None
     sound = footage.signals.series[SOUND]
     return Series(sound.rate, np.maximum(sound.values, _QUIETEST_BAND, dtype=np.float32))
 
 
-def loudness(spectrum: np.ndarray) -> np.ndarray:
+def _loudness(spectrum: np.ndarray) -> np.ndarray:
     """The decibels of each row's bands together."""
     return 10 * np.log10(np.sum(10 ** (spectrum / 10), axis=1))
 
@@ -51,7 +58,7 @@ def _unusual(decibels: np.ndarray) -> np.ndarray:
 @register_stream("sound")
 def shot_sounds(footage: Footage) -> np.ndarray | None:
     """How each shot's profile differs from the film's mean."""
-    sound = sound_of(footage)
+    sound = _sound_of(footage)
     if sound is None:
         return None
     profiles = np.array([_profile(sound, start, end) for start, end in footage.shot_times()])
@@ -62,7 +69,7 @@ def shot_sounds(footage: Footage) -> np.ndarray | None:
 @register_cue("sound_change")
 def sound_change(footage: Footage) -> np.ndarray | None:
     """How far the seconds after a cut sound from those before it."""
-    sound = sound_of(footage)
+    sound = _sound_of(footage)
     if sound is None:
         return None
     changes = []
@@ -75,13 +82,36 @@ def sound_change(footage: Footage) -> np.ndarray | None:
 @register_cue("sound_dip")
 def sound_dip(footage: Footage) -> np.ndarray | None:
     """How far the quietest moment at a cut lies below the loudness around it."""
-    sound = sound_of(footage)
+    sound = _sound_of(footage)
     if sound is None:
         return None
-    level = Series(sound.rate, loudness(sound.values)[:, None])
+    level = Series(sound.rate, _loudness(sound.values)[:, None])
     dips = []
     for cut in footage.cut_times():
         at_cut = level.between(cut - _DIP_SECONDS, cut + _DIP_SECONDS)
         around = level.between(cut - _DIP_CONTEXT_SECONDS, cut + _DIP_CONTEXT_SECONDS)
         dips.append(np.median(around) - at_cut.min() if len(at_cut) else 0.0)
     return _DIP_WEIGHT * _unusual(np.array(dips))
+
+
+def _speaks_across(voice: Series, cut: float) -> bool:
+    """Speech stands out from the background, and rises and falls with its syllables."""
+    before, after = voice.between(cut - _VOICE_SECONDS, cut), voice.between(cut, cut + _VOICE_SECONDS)
+    pause = max(round(_PAUSE_SECONDS * voice.rate), 1)
+    if min(len(before), len(after)) <= pause:
+        return False
+    around = voice.between(cut - _CHANGE_SECONDS, cut + _CHANGE_SECONDS)
+    background = np.percentile(around, _BACKGROUND_AND_FOREGROUND[0])
+    stands_out = min(before[-pause:].max(), after[:pause].max()) > background + _FOREGROUND_DB
+    has_syllables = all(np.abs(np.diff(side, axis=0)).mean() > _AUDIBLE_DB for side in (before, after))
+    return bool(stands_out and has_syllables)
+
+
+@register_cue("speech")
+def speech(footage: Footage) -> np.ndarray | None:
+    """A voice that runs across a cut ties its two shots together."""
+    sound = _sound_of(footage)
+    if sound is None:
+        return None
+    voice = Series(sound.rate, _loudness(sound.values[:, _VOICE_BANDS])[:, None])
+    return _SPEECH_WEIGHT * np.array([_speaks_across(voice, cut) for cut in footage.cut_times()])

@@ -15,7 +15,11 @@ _CHARACTER_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 
 _OVERLAP_SECONDS = 0.3
 """A line must reach this far to both sides of a cut. Subtitlers let one linger for a few frames."""
-_SPEECH_WEIGHT = -1.5
+_CROSSING_WEIGHT = -1.5
+
+
+def _has_subtitles(footage: Footage) -> bool:
+    return bool(footage.signals.subtitles) and footage.timeline.seconds is not None and not footage.windowing
 
 
 def _words_of_shots(footage: Footage) -> list[set[str]]:
@@ -32,7 +36,7 @@ def _words_of_shots(footage: Footage) -> list[set[str]]:
 @register_stream("words")
 def shot_words(footage: Footage) -> np.ndarray | None:
     """Each shot's words, hashed into a vector and weighted by their rarity in the film. It needs no language's list."""
-    if footage.windowing or not footage.signals.subtitles:
+    if not _has_subtitles(footage):
         return None
     words = _words_of_shots(footage)
     shots_of: dict[str, list[int]] = {}
@@ -48,14 +52,14 @@ def shot_words(footage: Footage) -> np.ndarray | None:
     return vectors if vectors.any() else None
 
 
-@register_cue("speech")
-def speech(footage: Footage) -> np.ndarray | None:
+@register_cue("subtitle")
+def subtitle_across(footage: Footage) -> np.ndarray | None:
     """A line that runs across a cut ties its two shots together."""
-    if not footage.signals.subtitles:
+    if not _has_subtitles(footage):
         return None
     cuts = footage.cut_times()
     is_crossed = np.zeros(len(cuts), bool)
     for subtitle in footage.signals.subtitles:
         first, end = np.searchsorted(cuts, [subtitle.start + _OVERLAP_SECONDS, subtitle.end - _OVERLAP_SECONDS])
         is_crossed[first:end] = True
-    return _SPEECH_WEIGHT * is_crossed
+    return _CROSSING_WEIGHT * is_crossed
