@@ -6,7 +6,7 @@ setup(
     packages=[*find_packages(include=["scenessl*"]), "scenessl.configs", "scenessl.checkpoints"],
     package_dir={"scenessl.configs": "configs", "scenessl.checkpoints": "checkpoints"},
     package_data={
-        "scenessl": ["py.typed", "*.pyi"],
+        "": ["py.typed", "*.pyi"],
         "scenessl.configs": ["*/*.yaml"],
         "scenessl.checkpoints": ["shot_detector.*"],
         "scenessl.exporting": ["page/*", "page/*/*"],

@@ -20,6 +20,8 @@ def show(value: Any, as_json: bool) -> None:
         value = {"run": value.run} | value.summary
     if as_json:
         print(json.dumps(value, default=_as_json))
+    elif isinstance(value, dict) and "runs" in value:
+        _print_comparison(value)
     elif isinstance(value, dict):
         _print_figures(value)
     elif value == []:
@@ -85,6 +87,17 @@ def _print_figures(figures: dict[str, Any]) -> None:
         row.append(protocols.pop(name, ""))  # beside the first of a group alone
         rows.append(row)
     _print_table(rows)
+
+
+def _print_comparison(comparison: dict[str, Any]) -> None:
+    """A column for each run."""
+    from scenessl.exporting.comparison import cell_text
+
+    runs = comparison["runs"]
+    names = next(iter(runs.values()))
+    rows = [[name, *(cell_text(column[name]) for column in runs.values())] for name in names]
+    _print_table([["", *runs], *rows])
+    print(f"page: {_text(comparison['page'])}")
 
 
 def _print_outcomes(outcomes: list[Outcome]) -> None:

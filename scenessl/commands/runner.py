@@ -62,11 +62,16 @@ class Method:
     """Raises if an earlier output can be neither kept nor replaced, as the case may be."""
     prepare: Callable[[], object] = lambda: None
     """Loads the models, while the first videos decode."""
+    meanwhile: Callable[[Path], bool] | None = None
+    """Does a little early work on the shards that are being written in a folder. False if there was none to do."""
     released_key: Callable[[Input], str | None] = lambda item: ""
+    """What release 0.2.0 recorded in place of the key."""
     suffix: str = ".json"
     read: Callable[[Path], Any] = read_either
     """An earlier output, with its `source` and `settings`; or None for one that is damaged and can be made again."""
     keyframes: bool = True
+    listens: bool = False
+    """Whether the sound and subtitles are taken too."""
     windowing: Callable[[], Windowing | None] = lambda: None
 
 
@@ -87,7 +92,8 @@ def run(
             begin(inputs)
         lists = GivenShots(batch.decoding.shots, inputs) if batch.decoding.shots else None
         runner = _Runner(batch, method, lists, exporter, scratch)
-        return work_through(batch.share(inputs), runner.process, batch.decoding, method.prepare)
+        meanwhile = partial(method.meanwhile, scratch) if method.meanwhile else None
+        return work_through(batch.share(inputs), runner.process, batch.decoding, method.prepare, meanwhile)
 
 
 def is_corrected(held: Any) -> bool:
@@ -180,6 +186,7 @@ class _Runner:
             return None
         settings = self._shots_key(item, given)
         job = Job(item.path, shard, self.batch.decoding, given, self._windowing(item), settings, content)
+        job = replace(job, listen=self.method.listens, preview=self.method.meanwhile is not None)
         return Call(item.path, partial(scan_video, job))
 
     def _save(self, work: Work, made: Any) -> Any:

@@ -18,6 +18,7 @@ Steps = Generator[Call | None, Any, Value]
 """The work on one input. Where it needs a worker it yields a call, and is resumed with the answer."""
 
 _USUAL_JOBS = 8
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 def _advance(steps: Steps[Outcome], answered: Future | None) -> Call | Outcome | None:
@@ -42,10 +43,12 @@ def work_through(
     process: Callable[[Input], Steps[Outcome]],
     decoding: Decoding,
     prepare: Callable[[], object] = lambda: None,
+    meanwhile: Callable[[], bool] | None = None,
 ) -> list[Outcome]:
     """Raises `BatchError` at the end if any input failed, or the first error that is a bug and not an input's fault.
 
-    `prepare` loads the models while the first videos decode. If it fails, the whole batch stops.
+    `prepare` loads the models while the first videos decode. If it fails, the whole batch stops. `meanwhile`
+    is called again and again while all are still decoding, and says whether it found anything to do.
     """
     count = max(min(decoding.jobs or min(cores(), _USUAL_JOBS), len(inputs)), 1)
     waiting, outcomes, bugs = deque(inputs), {}, []
@@ -74,6 +77,9 @@ def work_through(
                 resume(item, process(item))
             if running:
                 prepare()
+            while meanwhile and running and not any(future.done() for future in running):
+                if not meanwhile():
+                    wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
             for answered in wait(running, return_when=FIRST_COMPLETED).done:
                 resume(*running.pop(answered), answered)
     if bugs:
