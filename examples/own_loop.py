@@ -6,7 +6,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from scenessl.datasets import generated
-from scenessl.pretraining import ClipSampler, ShotDataset, TwoViews, info_nce, soft_centre
+from scenessl.pretraining import ClipSampler, ShotDataset, TwoViews, info_nce, soft_scene
 
 
 class Network(nn.Module):
@@ -41,7 +41,7 @@ if __name__ == "__main__":
         for batch in loader:
             query, key = batch["frames"].unbind(dim=1)
             queries, keys = network(query), network(key)
-            positives = soft_centre(queries, batch["shot"], batch["video"])
+            positives = soft_scene(queries, batch["shot"], batch["video"])
             loss = info_nce(queries, positives.mix(keys), keys, skip=positives.not_negative(), temperature=0.2)
             optimizer.zero_grad()
             loss.backward()

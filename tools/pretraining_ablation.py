@@ -1,10 +1,10 @@
 """What each part of pretraining is worth, on generated films that the encoder has never seen.
 
-    python tools/pretraining_ablation.py WORK [--seeds 0 1 2] [--variants NAME...]
+    python tools/pretraining_ablation.py WORK [--seeds 0 1 2] [--variants NAME...] [--split val]
 
 Every variant is the `demo` recipe with one change, trained on 40 generated films and scored on 8 others by same-scene
-precision at 5. The recipe was tuned on 8 further films. Runs are kept in WORK, so the command can be run again, or
-several times at once with different seeds once the corpus exists.
+precision at 5. The recipe was tuned on 8 further films, which `--split val` scores. Runs are kept in WORK, so the
+command can be run again, or several times at once with different seeds once the corpus exists.
 """
 
 import argparse
@@ -27,8 +27,18 @@ from scenessl.runtime.recipes import resolve
 from scenessl.store.frames import FrameStore, Shard
 from scenessl.training.loop import seeded
 
-VARIANTS: dict[str, dict[str, object]] = {
+LONG_QUEUE = {
+    "positives.name": "soft_centre",
+    "positives.warmup": 0.4,
+    "objective.queue": 1024,
+    "objective.momentum": 0.97,
+    "optimizer.rate": 0.005,
+    "optimizer.schedule": "cosine",
+}
+"""A second setting of the `demo` recipe, tuned for SCRL's soft centres, in which SCRL's other parts are compared."""
+LONG_QUEUE_CHANGES: dict[str, dict[str, object]] = {
     "soft centre": {},
+    "soft scene": {"positives.name": "soft_scene"},
     "self": {"positives.name": "self"},
     "random neighbour": {"positives.name": "random"},
     "nearest neighbour": {"positives.name": "nearest"},
@@ -41,6 +51,15 @@ VARIANTS: dict[str, dict[str, object]] = {
     "BYOL": {"objective.name": "byol"},
     "SimSiam": {"objective.name": "simsiam"},
 }
+VARIANTS: dict[str, dict[str, object]] = {
+    "soft scene": {},
+    "soft scene, half the steps": {"steps": 450},
+    "self": {"positives.name": "self"},
+    "random neighbour": {"positives.name": "random"},
+    "nearest neighbour": {"positives.name": "nearest"},
+    "centre": {"positives.name": "centre"},
+    "soft centre": {"positives.name": "soft_centre"},
+} | {f"long queue, {name}": LONG_QUEUE | change for name, change in LONG_QUEUE_CHANGES.items()}
 
 
 def histograms(shard: Shard) -> np.ndarray:
@@ -50,11 +69,11 @@ def histograms(shard: Shard) -> np.ndarray:
     return np.sqrt([cv2.calcHist([shot], [0, 1, 2], None, [16, 4, 4], [0, 256] * 3).ravel() for shot in hsv])
 
 
-def rows(work: Path, variants: list[str], seeds: list[int]) -> Iterator[tuple[str, ...]]:
+def rows(work: Path, variants: list[str], seeds: list[int], split: str) -> Iterator[tuple[str, ...]]:
     if not (work / "store").exists():
         write_movienet(work / "corpus", quirks=False)
         scenessl.ingest(work / "corpus", work / "store")
-    shards, labels = FrameStore(work / "store").shards("test"), SceneLabels(work / "corpus")
+    shards, labels = FrameStore(work / "store").shards(split), SceneLabels(work / "corpus")
 
     def precision(embed: Callable[[Shard], np.ndarray]) -> float:
         films = ((embed(shard), scene_numbers(labels.read(shard.name, shard.timeline)[0])) for shard in shards)
@@ -64,10 +83,9 @@ def rows(work: Path, variants: list[str], seeds: list[int]) -> Iterator[tuple[st
         return name, f"{np.mean(scores):.1f}", ", ".join(f"{score:.1f}" for score in scores)
 
     def untrained(seed: int) -> float:
+        config = resolve(scenessl.PretrainConfig, "pretrain", "demo", {})
         with seeded(seed):
-            return precision(
-                Embedder(build_encoder(resolve(scenessl.PretrainConfig, "pretrain", "demo", {}).encoder)).shard
-            )
+            return precision(Embedder(build_encoder(config.encoder)).shard)
 
     def trained(name: str, seed: int) -> float:
         folder = work / "runs" / f"{name} {seed}"
@@ -84,5 +102,7 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--split", choices=["test", "val"], default="test")
     arguments = parser.parse_args()
-    table(["Variant", "Precision at 5", "By seed"], rows(arguments.work, arguments.variants, arguments.seeds))
+    scored = rows(arguments.work, arguments.variants, arguments.seeds, arguments.split)
+    table(["Variant", "Precision at 5", "By seed"], scored)

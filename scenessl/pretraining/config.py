@@ -66,8 +66,8 @@ class PositivesConfig:
     """Which shot stands as a shot's positive.
 
     Args:
-        name: `self`, `random`, `nearest`, `centre`, `soft_centre`, or one that a plugin registers.
-        clusters: For k-means. By default 24 for every 128 shots clustered.
+        name: `self`, `random`, `nearest`, `centre`, `soft_centre`, `soft_scene`, or one that a plugin registers.
+        clusters: For k-means. By default the centres take 24 for every 128 shots, and `soft_scene` follows the clips.
         own_weight: The share of a shot's own key in a soft centre.
         window: How many shots each way count as neighbours.
         warmup: The share of the run during which a shot is its own positive. An untrained encoder chooses by colour.

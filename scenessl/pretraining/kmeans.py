@@ -3,11 +3,9 @@
 import faiss
 import numpy as np
 
-_ITERATIONS = 20
-
 
 def cluster(
-    points: np.ndarray, clusters: int, seed: int = 0, start: np.ndarray | None = None, iterations: int = _ITERATIONS
+    points: np.ndarray, clusters: int, iterations: int, seed: int = 0, start: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each point's cluster, and its squared distance from that cluster's mean. `start` holds the first means."""
     # A batch's few points take a CPU less time than it would take to launch a GPU's kernels.

@@ -4,24 +4,17 @@ A selector takes a batch's `[batch, dim]` queries of length 1, its shots' number
 their videos' numbers. Its other parameters are its settings.
 """
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
 
+from scenessl.core.errors import expect
+from scenessl.pretraining.centres import cluster_centres, scene_weights
 from scenessl.pretraining.config import register_selector
 from scenessl.pretraining.positives import Positives, on_host
-from scenessl.runtime.hosting import hosted
 
 _CLUSTERS_PER_SHOT = 24 / 128
 _BELOW_ANY_COSINE = -2
-
-
-@cache
-def _kmeans() -> Any:
-    return hosted("scenessl.pretraining.kmeans")
 
 
 def _points(queries: Tensor) -> np.ndarray:
@@ -61,9 +54,7 @@ def centre(queries: Tensor, shots: Tensor, videos: Tensor, clusters: int | None 
     clusters = clusters or max(round(len(queries) * _CLUSTERS_PER_SHOT), 1)
     # Every process must draw the same seed when they all cluster the same shots.
     seed = int((shots.sum() * 31 + shots[0]) % 2**31)
-    assigned, distances = _kmeans().cluster(_points(queries), min(clusters, len(queries)), seed)
-    order = np.lexsort((distances, assigned))
-    centres = order[np.searchsorted(assigned[order], assigned)]
+    centres = cluster_centres(_points(queries), min(clusters, len(queries)), seed)
     return Positives(torch.from_numpy(centres).to(queries.device))
 
 
@@ -74,3 +65,29 @@ def soft_centre(
 ) -> Positives:
     """SCRL's: the cluster's centre, mixed with the shot itself."""
     return Positives(centre(queries, shots, videos, clusters).partners, own_weight)
+
+
+@register_selector("soft_scene")
+@on_host
+def soft_scene(
+    queries: Tensor,
+    shots: Tensor,
+    videos: Tensor,
+    clusters: int | None = None,
+    shots_per_boundary: float = 8.0,
+    self_weight: float = 0.2,
+) -> Positives:
+    """The weighted mean of the shot's cluster, where k-means knows each shot's clip and the likely boundaries in it.
+
+    Args:
+        clusters: By default one for each clip, and one more for every `shots_per_boundary` shots.
+        self_weight: Of the shot's own key, where a shot that surely shares its scene has 1.
+    """
+    expect(shots_per_boundary >= 1, f"positives.shots_per_boundary is {shots_per_boundary}, but must be at least 1")
+    expect(0 < self_weight <= 1, f"positives.self_weight is {self_weight}, but must be above 0 and at most 1")
+    numbers, films = shots.cpu().numpy(), videos.cpu().numpy()
+    order = np.lexsort((numbers, films))
+    opens_clip = np.append(True, (np.diff(numbers[order]) > 1) | (np.diff(films[order]) != 0))
+    weights = scene_weights(_points(queries)[order], opens_clip, clusters, shots_per_boundary, self_weight)
+    places = np.argsort(order)
+    return Positives(torch.from_numpy(weights[places][:, places]).to(queries.device))

@@ -11,7 +11,7 @@ from torch.nn import functional
 from scenessl.encoder.network import build_encoder
 from scenessl.pretraining import Pairs, Positives, ShotDataset, info_nce
 from scenessl.pretraining.clips import Clips, shot_order
-from scenessl.pretraining.config import OBJECTIVES, SELECTORS, PretrainConfig
+from scenessl.pretraining.config import OBJECTIVES, PretrainConfig
 from scenessl.pretraining.corpus import Corpus
 from scenessl.pretraining.task import Pretraining
 from scenessl.runtime.recipes import resolve
@@ -72,7 +72,7 @@ def test_byol_and_simsiam_worked_by_hand(name, cosines):
 
 
 @pytest.mark.parametrize("objective", ["moco", "simclr", "byol", "simsiam"])
-@pytest.mark.parametrize("positives", SELECTORS.names())
+@pytest.mark.parametrize("positives", ["self", "random", "nearest", "centre", "soft_centre", "soft_scene"])
 def test_every_objective_trains_every_weight_with_every_positive(objective, positives):
     task, batch = task_and_batch(objective={"name": objective}, positives={"name": positives})
     loss = task(batch)["loss"]
