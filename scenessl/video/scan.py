@@ -83,7 +83,7 @@ def scan_shots(
     transitions = None
     if isinstance(finder, _Detected):
         transitions = [Transition() if start in finder.starts else None for start, _ in shots.frames]
-    return Timeline(len(frames), frames, clock[frames].round(6), source, transitions)
+    return viewing.in_whole_video(Timeline(len(frames), frames, clock[frames].round(6), source, transitions))
 
 
 class _Shots:
