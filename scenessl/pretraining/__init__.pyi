@@ -20,5 +20,5 @@ from .selectors import itself as itself
 from .selectors import nearest as nearest
 from .selectors import random_neighbour as random_neighbour
 from .selectors import soft_centre as soft_centre
-from .task import train_encoder as train_encoder
 from .selectors import soft_scene as soft_scene
+from .task import train_encoder as train_encoder

@@ -1,7 +1,6 @@
 """Subtitle tracks in an MP4, which holds words as 3GPP timed text, and pictures of words as a DVD does."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any

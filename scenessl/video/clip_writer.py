@@ -3,24 +3,21 @@
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import pairwise
 from typing import Any
 
 import av
 import numpy as np
-import pysubs2
 from av.container import OutputContainer
 from av.stream import Disposition
 
-from scenessl.core.signals import Subtitle
+from scenessl.video.clip_subtitles import ClipSubtitles
 from scenessl.video.encode import TICK, Playable
+from scenessl.video.subtitle_tracks import PictureTrack, TextTrack
 
 SAMPLE_RATE = 48000
 _LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}
 # Timestamps are rounded, and sound must not be chopped to follow them.
 _JITTER_SAMPLES = 0.003 * SAMPLE_RATE
-_MILLISECOND = Fraction(1, 1000)
-_MOST_SUBTITLE_BYTES = 65535
 
 
 def layout_for(track: av.AudioStream) -> str:
@@ -38,7 +35,7 @@ class ClipWriter:
         options: Mapping[str, str],
         start: float,
         sound_tracks: Sequence[av.AudioStream] = (),
-        subtitle_tracks: Sequence[Any] = (),
+        subtitle_tracks: Sequence[TextTrack | PictureTrack] = (),
     ) -> None:
         """`options` are x264's. The tracks are the source's, and the first sound track is the default."""
         self.start, self.end = start, math.inf
@@ -47,7 +44,10 @@ class ClipWriter:
         self._durations: dict[int, int] = {}
         self._last_stamp = -1
         self._sounds = {track: _Sound(container, track, track is sound_tracks[0]) for track in sound_tracks}
-        self._subtitles = {track: _add_subtitle_stream(container, track) for track in subtitle_tracks}
+        self._subtitles = []
+        for source in subtitle_tracks:
+            self._subtitles.append(ClipSubtitles(container, source, pictures.source_size))
+            _describe_like(self._subtitles[-1].stream, source.track)
 
     def add_frame(self, frame: av.VideoFrame, time: float, duration: float) -> None:
         frame = self._pictures.convert(frame)
@@ -72,17 +72,12 @@ class ClipWriter:
             samples, round((time - self.start) * SAMPLE_RATE), (self.end - self.start) * SAMPLE_RATE
         )
 
-    def finish(self, subtitles: Mapping[Any, Sequence[Subtitle]] | None = None) -> None:
-        """Given each subtitle track's lines, of which it takes those that show during the clip."""
+    def finish(self) -> None:
+        """Once the sound is in, and the subtitle tracks have been followed past the end."""
         for sound in self._sounds.values():
             sound.finish()
-        for track, lines in (subtitles or {}).items():
-            for start, end, text in _one_at_a_time(lines, self.start, self.end):
-                content = text.encode()[:_MOST_SUBTITLE_BYTES]
-                packet: av.Packet = av.Packet(len(content).to_bytes(2, "big") + content)  # 3GPP timed text
-                packet.stream, packet.time_base = self._subtitles[track], _MILLISECOND
-                packet.pts, packet.dts, packet.duration = start, start, end - start
-                self._container.mux(packet)
+        for subtitles in self._subtitles:
+            subtitles.write(self.start, self.end)
 
 
 class _Sound:
@@ -118,40 +113,9 @@ class _Sound:
         self._container.mux(self._stream.encode())
 
 
-def _add_subtitle_stream(container: OutputContainer, track: Any) -> Any:
-    stream: Any = container.add_stream("mov_text")
-    # The encoder takes its font and colours from a SubStation Alpha header.
-    stream.codec_context.subtitle_header = pysubs2.SSAFile().to_string("ass").encode()
-    stream.codec_context.time_base = stream.time_base = _MILLISECOND
-    stream.disposition = track.disposition
-    _describe_like(stream, track)
-    return stream
-
-
 def _describe_like(stream: Any, track: Any) -> None:
     # Matroska calls a track's name its title, and MP4 its handler's name.
     tags = {"language": track.language, "handler_name": track.metadata.get("title", track.metadata.get("handler_name"))}
     for key, text in tags.items():
         if text:
             stream.metadata[key] = text.encode("utf-8", "replace").decode()
-
-
-def _one_at_a_time(subtitles: Sequence[Subtitle], start: float, end: float) -> list[tuple[int, int, str]]:
-    """What shows during each part of a clip, in milliseconds from its start. MP4 holds neither overlaps nor gaps."""
-
-    def milliseconds(time: float) -> int:
-        return round((min(max(time, start), end) - start) * 1000)
-
-    shown = [
-        (milliseconds(line.start), milliseconds(line.end), line.text)
-        for line in subtitles
-        if line.start < end and line.end > start
-    ]
-    changes = {0, milliseconds(end)}
-    for first, last, _ in shown:
-        changes |= {first, last}
-    parts = []
-    for part_start, part_end in pairwise(sorted(changes)):
-        texts = [text for first, last, text in shown if first <= part_start < last]
-        parts.append((part_start, part_end, "\n".join(texts)))
-    return parts

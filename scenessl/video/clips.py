@@ -1,6 +1,5 @@
 """Cutting a video into clips. They are encoded afresh, since a copied stream can only be cut at its keyframes."""
 
-import logging
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,16 +13,13 @@ import av
 import numpy as np
 
 from scenessl.core.errors import InputError, MismatchError
-from scenessl.core.wording import counted
 from scenessl.runtime.files import atomic
-from scenessl.runtime.progress import Report
+from scenessl.runtime.progress import Report, log
 from scenessl.video.clip_writer import SAMPLE_RATE, ClipWriter, layout_for
 from scenessl.video.clock import ROUNDING
 from scenessl.video.decode import LAG_SECONDS, Decoder
 from scenessl.video.encode import Playable, open_mp4, writing
-from scenessl.video.subtitle_tracks import text_tracks
-
-log = logging.getLogger(__name__)
+from scenessl.video.subtitle_tracks import subtitle_tracks
 
 _X264_OPTIONS = {"crf": "18", "preset": "veryfast"}
 
@@ -59,7 +55,7 @@ def write_clips(
     frame_rate: float | Fraction | None = None,
     titles: Mapping[Path, str] | None = None,
 ) -> None:
-    """Writes each half-open range of seconds as an H.264 MP4, with every sound track and every text subtitle track.
+    """Writes each half-open range of seconds as an H.264 MP4, with every sound and subtitle track.
 
     The ranges are times and not frames, since a damaged file loses other frames in each decoding.
     """
@@ -72,7 +68,7 @@ def write_clips(
     for number, wanted in enumerate(passes):
         with Decoder(video, exact=True, frame_rate=frame_rate, start=max(wanted[0].start, 0)) as decoder:
             if number == 0:
-                _warn_of_picture_subtitles(decoder)
+                _warn_of_lost_tracks(decoder)
             _Cutter(decoder, wanted, finished).cut(partial(report_pass, number))
 
 
@@ -88,10 +84,10 @@ def _passes(wanted: list[_Wanted]) -> list[list[_Wanted]]:
     return passes
 
 
-def _warn_of_picture_subtitles(decoder: Decoder) -> None:
-    count = len(decoder.video.tracks("subtitle")) - len(text_tracks(decoder.video))
-    if count:
-        log.warning("%s: its clips lack %s of pictures, not text", decoder.path, counted(count, "subtitle track"))
+def _warn_of_lost_tracks(decoder: Decoder) -> None:
+    for track in decoder.video.container.streams:
+        if track.type in ("audio", "subtitle") and not track.codec_context:
+            log.warning("%s: its %s track %d cannot be decoded for clips", decoder.path, track.type, track.index)
 
 
 class _Cutter:
@@ -108,7 +104,9 @@ class _Cutter:
         self._heard_until = dict.fromkeys(decoder.sound_tracks, -math.inf)
         for track in decoder.sound_tracks:
             decoder.hear(track, partial(self._hear, track), layout_for(track), SAMPLE_RATE)
-        self._subtitles = {track: decoder.collect_subtitles(track) for track in text_tracks(decoder.video)}
+        self._subtitles = subtitle_tracks(decoder.video)
+        for subtitles in self._subtitles:
+            decoder.follow(subtitles)
 
     def cut(self, report: Report) -> None:
         decoder = self._decoder
@@ -149,8 +147,8 @@ class _Cutter:
             files.enter_context(container)
             if wanted.title:
                 container.metadata["title"] = wanted.title
-            sound_tracks, subtitle_tracks = self._decoder.sound_tracks, list(self._subtitles)
-            writer = ClipWriter(container, self._pictures, _X264_OPTIONS, time, sound_tracks, subtitle_tracks)
+            sound_tracks = self._decoder.sound_tracks
+            writer = ClipWriter(container, self._pictures, _X264_OPTIONS, time, sound_tracks, self._subtitles)
             self._open.append(_OpenClip(wanted.path, writer, files.pop_all()))
         self._pictures_end = wanted.end
 
@@ -189,5 +187,8 @@ class _Cutter:
         while self._open and self._open[0].writer.end <= time:
             clip = self._open[0]
             with writing(clip.path):
-                clip.writer.finish(self._subtitles)
+                clip.writer.finish()
             self._open.popleft().files.close()
+            for subtitles in self._subtitles:  # a film's pictures of words would fill the memory
+                while subtitles.shown and subtitles.shown[0].end <= clip.writer.end:
+                    del subtitles.shown[0]

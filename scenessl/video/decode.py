@@ -12,14 +12,13 @@ import av
 import numpy as np
 
 from scenessl.core.errors import InputError, require
-from scenessl.core.signals import Subtitle
 from scenessl.video import seeking
 from scenessl.video.clock import ROUNDING, PictureClock, SoundClock
 from scenessl.video.colours import assume_colours
 from scenessl.video.damage import Damage
 from scenessl.video.opening import open_video
 from scenessl.video.sound import Hearing, Listener
-from scenessl.video.subtitle_tracks import subtitles_in
+from scenessl.video.subtitle_tracks import PictureTrack, TextTrack
 
 LAG_SECONDS = 10
 """How far behind its pictures a file may store their sound."""
@@ -86,7 +85,7 @@ class Decoder:
         self._position = 0
         self._hearings: dict[Any, Hearing] = {}
         self._sound_clocks: dict[Any, SoundClock] = {}
-        self._subtitles: dict[Any, list[Subtitle]] = {}
+        self._subtitles: dict[Any, TextTrack | PictureTrack] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -98,9 +97,9 @@ class Decoder:
         """Has a sound track decoded along with the frames. Its blocks may begin before a stretch and end after it."""
         self._hearings[track] = Hearing(track, listener, layout, rate)
 
-    def collect_subtitles(self, track: Any) -> list[Subtitle]:
-        """A list that fills from a text track as the frames are decoded."""
-        return self._subtitles.setdefault(track, [])
+    def follow(self, subtitles: TextTrack | PictureTrack) -> None:
+        """Has a subtitle track filled as the frames are decoded."""
+        self._subtitles[subtitles.track] = subtitles
 
     @property
     def clock(self) -> np.ndarray:
@@ -159,8 +158,8 @@ class Decoder:
                     yield packet
                 elif track in self._hearings:
                     self._hearings[track].take(packet, self._sound_clocks[track])
-                elif track in self._subtitles:
-                    self._subtitles[track] += subtitles_in(packet, self._clock.shift)
+                elif track in self._subtitles and packet.pts is not None:
+                    self._subtitles[track].take(packet, float(packet.pts * packet.time_base) + self._clock.shift)
         except av.FFmpegError:
             self._damage.found = True
             yield av.Packet()  # flushes the decoder

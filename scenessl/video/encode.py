@@ -36,6 +36,7 @@ class Playable:
 
     def __init__(self, first: av.VideoFrame, decoder: Decoder, lines: int | None = None) -> None:
         pictures = Pictures(first, decoder.pixel_aspect, decoder.path)
+        self.source_size = (first.width, first.height)
         turns = pictures.orientation.quarter_turns
         self._rate, self._as_shown = decoder.rate, lines is not None
         self._filters: list[tuple[str, str | None]] = []

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from scenessl.core.signals import SILENCE, SOUND, Series, Signals, Subtitle
+from scenessl.core.signals import SILENCE, SOUND, Series, Signals
 from scenessl.video.decode import Decoder
-from scenessl.video.subtitle_tracks import main_track
+from scenessl.video.subtitle_tracks import main_text_track
 
 _SAMPLE_RATE = 16000
 _ROWS_A_SECOND = 20
@@ -27,13 +27,15 @@ class Listening:
         self._spectrum = Spectrum()
         if decoder.sound_tracks:
             decoder.hear(decoder.sound_tracks[0], self._spectrum.add, "mono", _SAMPLE_RATE)
-        track = main_track(decoder.video)
-        self._subtitles: list[Subtitle] = [] if track is None else decoder.collect_subtitles(track)
+        self._text = main_text_track(decoder.video)
+        if self._text:
+            decoder.follow(self._text)
 
     def signals(self) -> Signals:
         start, end = self._decoder.clock[[0, -1]]
         sound = self._spectrum.series(end)
-        subtitles = [subtitle for subtitle in self._subtitles if subtitle.end > start and subtitle.start < end]
+        shown = self._text.shown if self._text else []
+        subtitles = [subtitle for subtitle in shown if subtitle.end > start and subtitle.start < end]
         return Signals({SOUND: sound} if sound else {}, sorted(subtitles, key=lambda subtitle: subtitle.start))
 
 

@@ -1,3 +1,4 @@
+import struct
 import sys
 from fractions import Fraction
 
@@ -89,6 +90,40 @@ def test_clips_keep_every_sound_and_subtitle_track_with_its_language(tmp_path, v
                 ]
     assert heard == [("fra", 1200, True), ("eng", 300, False), ("deu", 600, False)]
     assert shown == {"spa": [(0, "¿Qué?"), (0.2, "¿Qué?\nSí"), (0.3, "Sí")], "jpn": []}
+
+
+def blu_ray_subtitle(shown):
+    """The segments that show a white box of 40 by 10 pixels at (20, 60), or that clear the screen."""
+    picture = struct.pack(">HH", 40, 10) + 10 * (40 * b"\x01" + b"\x00\x00")
+    placing = struct.pack(">HBBHH", 0, 0, 0, 20, 60) if shown else b""
+    segments = {0x16: struct.pack(">HHBHBBBB", 160, 90, 16, 0, 128, 0, 0, shown) + placing}
+    if shown:
+        segments[0x14] = bytes([0, 0, 1, 235, 128, 128, 255])
+        segments[0x15] = struct.pack(">HBB", 0, 0, 192) + len(picture).to_bytes(3) + picture
+    return b"".join(struct.pack(">BH", kind, len(body)) + body for kind, body in (segments | {0x80: b""}).items())
+
+
+def test_clips_keep_subtitles_that_are_pictures(tmp_path, video):
+    with av.open(video) as source, av.open(tmp_path / "a.mkv", "w") as disc:
+        pictures = disc.add_stream_from_template(source.streams.video[0])
+        subtitles = disc.add_mux_stream("hdmv_pgs_subtitle")
+        subtitles.metadata["language"] = "fra"
+        for packet in source.demux():
+            packet.stream = pictures
+            if packet.size:
+                disc.mux(packet)
+        for milliseconds, shown in [(1500, True), (2500, False)]:
+            packet = av.Packet(blu_ray_subtitle(shown))
+            packet.stream, packet.pts, packet.time_base = subtitles, milliseconds, Fraction(1, 1000)
+            disc.mux(packet)
+    for clip, seconds in zip(cut(tmp_path / "a.mkv", (1, 2), (2, 3.9)), [(0.5, 0.5), (0, 0.5)]):
+        with av.open(clip) as container:
+            (track,) = container.streams.subtitles
+            packet = next(container.demux(track))
+            shown = track.codec_context.decode2(packet)
+            assert track.language == "fra"
+            assert (packet.pts * packet.time_base, shown.end_display_time / 1000) == pytest.approx(seconds, abs=0.02)
+            assert [(box.x, box.y, box.width, box.height) for box in shown] == [(20, 60, 40, 10)]
 
 
 @pytest.mark.parametrize("turns", range(4))
