@@ -3,6 +3,7 @@
 On its training films an encoder learns the order of the shots: retrieval there rises even as boundaries get worse.
 """
 
+import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,10 +13,11 @@ from scenessl.core.errors import require
 from scenessl.core.labels import scene_numbers
 from scenessl.pretraining.dataset import ShotDataset, Stretch
 
-MOST_PROBES = 8
-MOST_PROBE_SHOTS = 256
 LEAST_PROBE_SHOTS = 16
-_USUAL_PROBE_SHOTS = 64
+_MOST_PROBES = 8
+"""Unless the films are shorter than a usual probe."""
+_MOST_PROBE_SHOTS = 256
+_USUAL_PROBE_SHOTS = 32
 """Fewer, longer probes are preferred to ones shorter than this, which would hold too few scenes."""
 
 
@@ -45,11 +47,24 @@ class Corpus:
         return np.concatenate(scenes)
 
 
-def _spread_out(films: Sequence[Stretch], count: int, labelled: Container[str]) -> list[Stretch]:
-    """Up to `count` films from all through the list; only labelled ones if there are any."""
-    films = [film for film in films if film.name in labelled] or films
-    count = min(count, len(films))
-    return [films[place * len(films) // count] for place in range(count)]
+def _candidates(films: Sequence[Stretch], labelled: Container[str], shots: int) -> Sequence[Stretch]:
+    """The films that have labels, or failing those, the ones that can fill a probe of `shots`."""
+    with_labels = [film for film in films if film.name in labelled and len(film) >= LEAST_PROBE_SHOTS]
+    return with_labels or [film for film in films if len(film) >= shots]
+
+
+def _probe_shots(films: Sequence[Stretch]) -> int:
+    mean_length = sum(map(len, films)) // len(films)
+    return min(_USUAL_PROBE_SHOTS, mean_length)
+
+
+def _spread_out(films: Sequence[Stretch], labelled: Container[str], wanted: float = math.inf) -> list[Stretch]:
+    """Films from all through the list, with about `wanted` shots to give between them."""
+    shots = _probe_shots(films)
+    candidates = _candidates(films, labelled, shots)
+    wanted = min(wanted, _MOST_PROBES * _USUAL_PROBE_SHOTS)
+    count = min(math.ceil(wanted / shots), len(candidates))
+    return [candidates[place * len(candidates) // count] for place in range(count)]
 
 
 def _around_middle(film: Stretch, shots: int) -> tuple[Stretch, Stretch, Stretch]:
@@ -60,7 +75,7 @@ def _around_middle(film: Stretch, shots: int) -> tuple[Stretch, Stretch, Stretch
 
 def choose_probes(films: Sequence[Stretch], labelled: Container[str] = ()) -> list[Stretch]:
     """A bounded sample of films, so that a validation takes the same time for a data set of any size."""
-    return [_around_middle(film, MOST_PROBE_SHOTS)[1] for film in _spread_out(films, MOST_PROBES, labelled)]
+    return [_around_middle(film, _MOST_PROBE_SHOTS)[1] for film in _spread_out(films, labelled)]
 
 
 def hold_out(
@@ -71,14 +86,14 @@ def hold_out(
     if not share or total < 2 * LEAST_PROBE_SHOTS:
         return list(films), []
     budget = max(round(share * total), LEAST_PROBE_SHOTS)
-    probe_shots = min(_USUAL_PROBE_SHOTS, total // len(films))
-    chosen = _spread_out(films, min(max(budget // probe_shots, 1), MOST_PROBES), labelled)
+    chosen = _spread_out(films, labelled, budget)
+    shots_each = min(math.ceil(budget / len(chosen)), _MOST_PROBE_SHOTS)
     training, probes = [], []
     for film in films:
         if film not in chosen:
             training.append(film)
             continue
-        before, middle, after = _around_middle(film, min(budget // len(chosen), MOST_PROBE_SHOTS))
+        before, middle, after = _around_middle(film, shots_each)
         probes.append(middle)
         training += [part for part in (before, after) if len(part)]
     return training, probes

@@ -40,7 +40,14 @@ def test_every_shot_is_either_trained_on_or_judged(lengths, share):
     corpus = make_corpus(films, None, {}, share)
     assert sorted(shots_of(corpus.training.stretches) + shots_of(corpus.probes)) == sorted(shots_of(films.stretches))
     assert bool(corpus.probes) == (len(films) >= 32)
-    assert len(shots_of(corpus.probes)) <= max(round(share * len(films)), 16)
+    assert len(shots_of(corpus.probes)) <= max(round(share * len(films)), 16) + len(corpus.probes)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "probes"), [([1, 8, 80, 3, 130, 20, 60], [30, 30]), ([3] * 40, [3] * 8), ([90], [18])]
+)
+def test_short_clips_are_probes_only_where_there_is_nothing_longer(lengths, probes):
+    assert list(map(len, make_corpus(blank_films(lengths), None, {}, 0.2).probes)) == probes
 
 
 def test_labelled_films_are_the_ones_held_out_and_a_validation_film_cannot_be_trained_on():
@@ -65,7 +72,7 @@ def test_with_no_validation_split_the_judged_shots_are_never_loaded_for_training
     scenessl.pretrain(movienet.store, tmp_path, movienet.root, "smoke", **settings)
     summary = json.loads((tmp_path / "summary.json").read_text())
     judged = {(name, shot) for name, film in summary["films"].items() for shot in range(*film["shots"])}
-    assert len(judged) == round(0.2 * len(ShotDataset(movienet.store)))
+    assert len(judged) == pytest.approx(0.2 * len(ShotDataset(movienet.store)), abs=2)
     assert trained_on
     assert not judged & trained_on
     assert summary["judged_by"] == ["boundary_ap", "same_scene_precision"]
