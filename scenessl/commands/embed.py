@@ -93,6 +93,7 @@ def embed(
         suffix=".npz",
         read=_read_ours,
         windowing=lambda: embedding.windowing,
+        listens=True,
     )
     batch = Batch(Path(output), decoding, force, shard)
     return run(found, batch, method, begin=lambda named: require_encoder(held_space, output))

@@ -58,6 +58,7 @@ def ingest(
         released_key=lambda item: None if subtitles else "",
         suffix=SUFFIX,
         read=read,
+        listens=True,
     )
     batch = Batch(Path(output), decoding or Decoding(), force, shard)
     return run(found, batch, method, record_splits)

@@ -94,7 +94,7 @@ def segment(
     def released_key(item: Input) -> str | None:
         return None if subtitles else released.scenes_settings(segmenter, item)
 
-    method = Method(make, key, check, prepare, released_key)
+    method = Method(make, key, check, prepare, released_key, listens=True)
     return run(found, Batch(Path(output), segmenter.decoding, force, shard, formats, media), method)
 
 

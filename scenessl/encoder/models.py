@@ -1,7 +1,11 @@
 """An encoder by its name, loaded once and only when it is first needed, since PyTorch takes seconds to import."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scenessl.core.features import Features, Space
@@ -12,9 +16,22 @@ from scenessl.runtime.files import PathLike
 from scenessl.runtime.options import options_key
 from scenessl.runtime.progress import progress
 from scenessl.store.frames import Shard
+from scenessl.store.preview import PreviewReader
 
 if TYPE_CHECKING:
     from scenessl.encoder.embedding import Embedder
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A quarter of the time that PyTorch and timm take to import goes on collections that free nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(frozen=True)
@@ -28,9 +45,10 @@ class Embedding:
 
     @cached_property
     def embedder(self) -> "Embedder":
-        from scenessl.encoder.devices import embedding_device
-        from scenessl.encoder.embedding import Embedder
-        from scenessl.encoder.network import load_encoder
+        with _without_garbage_collection():
+            from scenessl.encoder.devices import embedding_device
+            from scenessl.encoder.embedding import Embedder
+            from scenessl.encoder.network import load_encoder
 
         return Embedder(load_encoder(self.encoder or DEFAULT_ENCODER), self.precision, embedding_device())
 
@@ -54,6 +72,17 @@ class Embedding:
         from scenessl.encoder.streams import part_names
 
         return options_key(replace(self, encoder=self.space.fingerprint), part_names())
+
+    @cached_property
+    def _previews(self) -> PreviewReader:
+        return PreviewReader()
+
+    def work_ahead(self, folder: Path) -> bool:
+        """Embeds one batch from the videos that are being decoded into a folder. False if none is ready."""
+        units = self._previews.take(folder, self.embedder.batch)
+        if units:
+            self.embedder.ahead(units)
+        return bool(units)
 
     def pictures(self, shard: Shard) -> Features:
         """The encoder's vectors, with no other stream."""

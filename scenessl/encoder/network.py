@@ -1,6 +1,7 @@
 """The shot encoder: keyframes in, one vector out."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import timm
 import torch
 from einops import rearrange, reduce
+from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from scenessl.core.errors import InputError, expect, first_line, reading, require
@@ -99,6 +101,30 @@ class Encoder(nn.Module):
         write_weights(path, "encoder", self.backbone.state_dict(), self.card.to_json())
 
 
+def _cached_weights(name: str) -> dict[str, Any]:
+    """What makes timm read weights that it has downloaded before, and not ask the hub, which may be out of reach."""
+    published = timm.models.get_pretrained_cfg(name) if timm.is_model(name) else None
+    if published is None or not published.hf_hub_id or published.hf_hub_filename:
+        return {}
+    path = try_to_load_from_cache(published.hf_hub_id, "model.safetensors")
+    return {"file": path, "custom_load": False} if isinstance(path, str) else {}
+
+
+def _timm_model(name: str, pretrained: bool, arguments: dict[str, Any], size: object) -> tuple[Any, dict[str, Any]]:
+    """The model, and the arguments that it took: only those with a fixed input size take one."""
+    try:
+        create = partial(timm.create_model, name, pretrained, pretrained_cfg_overlay=_cached_weights(name))
+        try:
+            return create(**arguments, img_size=size), arguments | {"img_size": size}
+        except TypeError:
+            return create(**arguments), arguments
+    except Exception as error:
+        raise InputError(
+            f"{name}: cannot be loaded ({first_line(error)[:160]}). Without a network, name a RUN folder, or "
+            "local-dir:FOLDER for a timm model's config.json and model.safetensors"
+        ) from error
+
+
 def build_encoder(config: EncoderConfig, height: int | None = None) -> Encoder:
     """A RUN's encoder as it was saved, or a timm backbone set up as `config` says: square, unless given a height."""
     name = config.backbone
@@ -110,19 +136,9 @@ def build_encoder(config: EncoderConfig, height: int | None = None) -> Encoder:
         f"{name}: is neither a RUN folder nor a timm model such as resnet18.a1_in1k",
     )
     # timm fits a pretrained stem to nine channels by repeating it, so a still shot gives the same output as before.
-    arguments: dict[str, Any] = {"num_classes": 0, "in_chans": 3 * KEYFRAMES if config.fusion == "stack" else 3}
-    image_size = [height, config.size] if height else config.size
-    try:
-        try:
-            backbone = timm.create_model(name, config.pretrained, **arguments, img_size=image_size)
-            arguments["img_size"] = image_size
-        except TypeError:  # only backbones with a fixed input size take one
-            backbone = timm.create_model(name, config.pretrained, **arguments)
-    except Exception as error:
-        raise InputError(
-            f"{name}: cannot be loaded ({first_line(error)[:160]}). Without a network, name a RUN folder, or "
-            "local-dir:FOLDER for a timm model's config.json and model.safetensors"
-        ) from error
+    arguments = {"num_classes": 0, "in_chans": 3 * KEYFRAMES if config.fusion == "stack" else 3}
+    size = [height, config.size] if height else config.size
+    backbone, arguments = _timm_model(name, config.pretrained, arguments, size)
     published = backbone.pretrained_cfg
     mean, std = list(published["mean"]), list(published["std"])
     architecture = published["architecture"] if ":" in name else timm.models.split_model_name_tag(name)[0]

@@ -25,7 +25,7 @@ class Job:
     settings: str = ""
     content: str | None = None
     """These two are recorded with what is found, so that a rerun can tell that it is up to date."""
-    listen: bool = True
+    listen: bool = False
     """Whether the shard also gets the sound and the subtitle track."""
     preview: bool = False
     """Whether keyframes are also written beside the shard as they are found, so that embedding can begin."""
