@@ -1,65 +1,149 @@
-"""One self-contained HTML page per film, for watching its scenes and correcting them, or for watching its actions."""
+"""One self-contained HTML page for each result, in which its scenes or actions are watched and corrected."""
 
 import base64
 import json
 import os
+import re
+from bisect import bisect_left, insort
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import quote
 
-import jinja2
-
+from scenessl.core.features import EVIDENCE
+from scenessl.core.timecode import Timecode
 from scenessl.core.timeline import Source
+from scenessl.exporting.rendering import render
 from scenessl.runtime.files import digest, write_text
 from scenessl.runtime.images import decode_jpeg, encode_jpeg, resize
-from scenessl.store.media import seen_from, video_name
+from scenessl.runtime.routes import harmless_route
+from scenessl.store.media import video_name
 
-_LINES = 108
-_NOTES = ".videos"
+PICTURE_LINES = 108
+JPEG_URL = "data:image/jpeg;base64,"
 MOST_PICTURES = 120
-"""On a page of actions, where the best segments get them."""
+"""On a page of actions, the best segments get this many, and the other levels of a hierarchy as many again."""
+_QUALITY = 72
+_NOTES = ".scenessl-videos"
+_DATA = re.compile(r'<script id="data" type="application/json">(.*?)</script>')
+_SAME_LENGTH_SECONDS = 0.5
+
+Json = dict[str, Any]
 
 
-def render(template: str, **values: Any) -> str:
-    pages = jinja2.Environment(loader=jinja2.PackageLoader("scenessl.exporting", "page"), autoescape=True)
-    pages.policies["json.dumps_kwargs"] = {"sort_keys": False, "separators": (",", ":")}
-    return pages.get_template(template).render(values)
+class Picture(TypedDict):
+    at: float
+    """Seconds or, for shots that have no times, shot numbers."""
+    url: str
 
 
 def thumbnail_url(jpeg: bytes) -> str:
     image = decode_jpeg(jpeg)
-    small = resize(image, max(round(image.shape[1] * _LINES / image.shape[0]), 1), _LINES)
-    return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(small, 72)).decode()
+    height, width, _ = image.shape
+    if height > PICTURE_LINES:
+        small = resize(image, max(round(width * PICTURE_LINES / height), 1), PICTURE_LINES)
+        jpeg = encode_jpeg(small, _QUALITY)
+    return JPEG_URL + base64.b64encode(jpeg).decode()
 
 
-def _harmless_route(source: Source, folder: Path) -> str | None:
-    """The video's path from `folder`, unless it climbs so far that it spells out the absolute path or a user's name."""
-    route = seen_from(replace(source, relative_path=None), folder).relative_path
-    if route is None:
-        return None
-    video = Path(os.path.normpath(source.path or ""))
-    turning_point = Path(os.path.commonpath([video, os.path.normpath(folder.absolute())]))
-    if turning_point == turning_point.parent or turning_point in Path.home().parents:
-        return None
-    return route
+def _middle(span: Json) -> float:
+    return (span["start"] + span["end"]) / 2
 
 
-def video_urls(source: Source, folder: Path) -> dict[str, Any]:
+def _action_moments(result: Json) -> list[float | None]:
+    segments = result["segments"]
+    merits = [segment.get("score", segment["end"] - segment["start"]) for segment in segments]
+    best = set(sorted(range(len(segments)), key=lambda place: -merits[place])[:MOST_PICTURES])
+    moments = [_middle(segment) if place in best else None for place, segment in enumerate(segments)]
+    taken = sorted(moment for moment in moments if moment is not None)
+    # From the coarsest level down, each segment that holds no picture yet gets one.
+    for level in reversed(result.get("levels", [])):
+        starts = level["starts"] or []
+        for start, end in zip(starts, [*starts[1:], result["duration"]]):
+            is_bare = bisect_left(taken, start) == bisect_left(taken, end)
+            if is_bare and len(taken) < 2 * MOST_PICTURES:
+                moments.append((start + end) / 2)
+                insort(taken, (start + end) / 2)
+    return moments
+
+
+def picture_moments(result: Json) -> list[float | None]:
+    """When the pictures that `to_html` takes are to be from: one for each shot or segment, and then any others.
+
+    None stands for a segment that gets no picture.
+    """
+    if "shots" in result:
+        return [number + 0.5 if shot["start"] is None else _middle(shot) for number, shot in enumerate(result["shots"])]
+    is_timed = all(segment["start"] is not None for segment in result["segments"])
+    return _action_moments(result) if is_timed else []
+
+
+def pictures_in(page: str, source: Source) -> list[Picture]:
+    """Those of a page that `to_html` made from the same video, in order. Any other page has none."""
+    found = _DATA.search(page)
+    try:
+        data = json.loads(found[1]) if found else {}
+        held = data["result"]["source"]
+        if (held["signature"], held.get("content")) != (source.signature, source.content):
+            return []
+        # Release 0.2.0 listed them by shot or segment.
+        pictures = data["pictures"] if "pictures" in data else _timed_pictures(data["result"], data["thumbnails"])
+        return [picture for picture in pictures if picture["url"].startswith(JPEG_URL)]
+    except (ValueError, LookupError, TypeError):
+        return []
+
+
+def _timed_pictures(result: Json, urls: Iterable[str | None]) -> list[Picture]:
+    pairs = zip(picture_moments(result), urls)
+    pictures = [Picture(at=moment, url=url) for moment, url in pairs if url and moment is not None]
+    return sorted(pictures, key=lambda picture: picture["at"])
+
+
+def _route(source: Source, folder: Path) -> str | None:
+    return harmless_route(Path(source.path), folder) if source.path and Path(source.path).is_absolute() else None
+
+
+def video_urls(source: Source, folder: Path) -> Json:
     """How a page in `folder` finds a video without holding its absolute path.
 
     That path is written to a hidden note in the folder, which stays behind when the page is passed on.
     """
     if not source.is_video:
-        return {"urls": [], "note": None}
-    name, video = video_name(source), Path(source.path or "")
-    routes = dict.fromkeys([_harmless_route(source, folder), name, f"../{name}"])
+        return {}
+    name, video, route = video_name(source), Path(source.path or ""), _route(source, folder)
     note = f"{_NOTES}/{digest(source.signature, name)}.js"
     if video.is_absolute() and video.exists():
         place = {"path": str(video), "url": video.as_uri()}
         write_text(folder / note, f"document.currentScript.place = {json.dumps(place)};\n")
-    return {"urls": [quote(os.fsencode(route)) for route in routes if route], "note": note}
+    guesses = [quote(os.fsencode(guess)) for guess in (name, f"../{name}") if guess != route]
+    return {"route": route and quote(os.fsencode(route)), "note": note, "guesses": guesses}
+
+
+def _timecode(source: Source) -> Json | None:
+    if source.rate is None:
+        return None
+    timecode = Timecode.of(source)
+    return {
+        "rate": float(timecode.rate),
+        "offset": source.offset,
+        "first": timecode.first,
+        "dropFrame": timecode.drop_frame,
+    }
+
+
+def editor_page(name: str, result: Json, source: Source, notice: str | None, **data: Any) -> str:
+    """The page of a result, with or without a server. `data` has its `videos` and `pictures`, and any `server`."""
+    unseen_end = (source.duration or 0) - (result["duration"] or 0)
+    data |= {
+        "name": name,
+        "id": digest(name, source.signature, result["settings"], result["checksum"], result.get("reviewed")),
+        "result": result,
+        "whole": not source.partial and unseen_end < _SAME_LENGTH_SECONDS,
+        "timecode": _timecode(source),
+        "evidence": EVIDENCE,
+        "shown": MOST_PICTURES,
+    }
+    return render("report.html" if "shots" in result else "actions.html", data=data, notice=notice)
 
 
 def _why_no_pictures(source: Source) -> str:
@@ -71,17 +155,11 @@ def _why_no_pictures(source: Source) -> str:
     )
 
 
-def to_html(name: str, result: dict[str, Any], source: Source, keyframes: Iterable[bytes | None], folder: Path) -> str:
-    """`result` is the content of the result file, which the page saves again with the user's corrections in it."""
-    shareable = {"path": video_name(source) or None, "relative_path": _harmless_route(source, folder)}
-    thumbnails = [jpeg and thumbnail_url(jpeg) for jpeg in keyframes]
-    data = {
-        "name": name,
-        "result": result | {"source": result["source"] | shareable},
-        "videos": video_urls(source, folder),
-        "thumbnails": thumbnails,
-        "shown": MOST_PICTURES,
-    }
-    lacks_pictures = (result.get("shots") or result.get("segments")) and not any(thumbnails)
-    notice = _why_no_pictures(source) if lacks_pictures else None
-    return render("report.html" if "shots" in result else "actions.html", name=name, data=data, notice=notice)
+def to_html(name: str, result: Json, source: Source, keyframes: Iterable[bytes | None], folder: Path) -> str:
+    """`result` is the content of the result file, and `keyframes` are JPEGs from its `picture_moments`."""
+    shareable = {"path": video_name(source) or None, "relative_path": _route(source, folder)}
+    result = result | {"source": result["source"] | shareable}
+    pictures = _timed_pictures(result, (thumbnail_url(jpeg) if jpeg else None for jpeg in keyframes))
+    has_contents = result.get("shots") or result.get("segments")
+    notice = _why_no_pictures(source) if has_contents and not pictures else None
+    return editor_page(name, result, source, notice, videos=video_urls(source, folder), pictures=pictures)

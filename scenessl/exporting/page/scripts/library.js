@@ -1,0 +1,52 @@
+// The list of films in `scenessl review`.
+
+import { byId, data, dotted, element, plural } from "scenessl/dom.js";
+import { clock } from "scenessl/time.js";
+
+const FILTERS = {
+  all: () => true,
+  waiting: (film) => !film.reviewed,
+  reviewed: (film) => film.reviewed,
+};
+
+function stateOf(film) {
+  if (film.fault) return "unreadable";
+  if (film.reviewed) return "reviewed";
+  return film.corrected ? "corrected" : "to review";
+}
+
+function rowOf(film) {
+  const state = stateOf(film);
+  const poster = film.poster ? element("img", { loading: "lazy", alt: "", src: film.poster }) : "";
+  if (poster) poster.onerror = () => poster.remove();
+  const badge = element("span", { className: "badge" }, state);
+  badge.dataset.state = state;
+  const name = element("span", { className: "name" }, element("b", {}, film.name), element("small", {}, film.folder));
+  return element(
+    "a",
+    { className: "film", href: film.page },
+    element("span", { className: "frame" }, poster),
+    name,
+    element("span", { className: "quiet" }, film.fault ?? dotted(film.contents, film.duration && clock(film.duration))),
+    badge,
+  );
+}
+
+const rows = new Map(data.films.map((film) => [film, rowOf(film)]));
+
+function show() {
+  const words = byId("filter").value.toLowerCase().split(/\s+/);
+  const isNamed = (film) => words.every((word) => `${film.folder} ${film.name}`.toLowerCase().includes(word));
+  const films = data.films.filter(FILTERS[byId("state").value]).filter(isNamed);
+  byId("list").replaceChildren(...films.map((film) => rows.get(film)));
+  if (!films.length) byId("list").append(element("p", { className: "quiet" }, "No film matches."));
+}
+
+const reviewed = data.films.filter(FILTERS.reviewed).length;
+byId("totals").textContent = `${reviewed.toLocaleString("en")} of ${plural(data.films.length, "film")} reviewed`;
+Object.assign(byId("progress"), { max: data.films.length, value: reviewed });
+byId("filter").oninput = show;
+byId("state").onchange = show;
+// A page that the Back button brings out of the browser's cache would not show what was reviewed meanwhile.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+show();

@@ -1,0 +1,88 @@
+// Seconds, frames and timecode.
+
+// The index of the last of the rising `items` whose key is at most `value`, or else 0.
+export function lastAtMost(items, value, keyOf = (item) => item) {
+  let low = 0;
+  let high = items.length - 1;
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (keyOf(items[middle]) <= value) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+const twoDigits = (number) => String(Math.floor(number)).padStart(2, "0");
+
+export function clock(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 60) return `${minutes}:${twoDigits(seconds % 60)}`;
+  return `${Math.floor(minutes / 60)}:${twoDigits(minutes % 60)}:${twoDigits(seconds % 60)}`;
+}
+
+export function timecodeAt({ rate, offset, first, dropFrame }, seconds) {
+  const base = Math.max(Math.round(rate), 1);
+  let count = first + Math.round((seconds - offset) * rate);
+  if (dropFrame) {
+    // Some labels are skipped at the start of each minute but every tenth.
+    const dropped = base / 15;
+    const minute = 60 * base - dropped;
+    const tenMinutes = 10 * minute + dropped;
+    const minutesSince = Math.floor(Math.max((count % tenMinutes) - dropped, 0) / minute);
+    count += dropped * (9 * Math.floor(count / tenMinutes) + minutesSince);
+  }
+  const whole = Math.floor(count / base);
+  const time = [(whole / 3600) % 24, (whole / 60) % 60, whole % 60].map(twoDigits).join(":");
+  return `${time}${dropFrame ? ";" : ":"}${twoDigits(count % base)}`;
+}
+
+// Containers round their times, some to the millisecond.
+const ROUNDING_SECONDS = 0.001;
+const STEADY_WITHIN_FRAMES = 0.3;
+
+// When each frame is shown. `spans` have a start and an end, in both seconds and frames.
+// At a variable rate the times inside a span are estimates, until `fetchTimes` has given the true ones.
+export class Frames {
+  constructor(spans, rate, fetchTimes = null) {
+    this.spans = spans;
+    this.fetchTimes = fetchTimes;
+    this.fetched = new Map();
+    this.steady = spans.every((span) => {
+      const expected = (span.end - span.start) * rate;
+      return Math.abs(expected - (span.end_frame - span.start_frame)) < STEADY_WITHIN_FRAMES;
+    });
+  }
+
+  spanOf(frame) {
+    return this.spans[lastAtMost(this.spans, frame, (span) => span.start_frame)];
+  }
+
+  // Resolves to whether the times of the frames around this one are exact.
+  async learn(frame) {
+    const span = this.spanOf(frame);
+    if (!this.steady && this.fetchTimes && !this.fetched.has(span)) {
+      const times = await this.fetchTimes(span.start, span.end);
+      if (times.length === span.end_frame - span.start_frame) this.fetched.set(span, times);
+    }
+    return this.steady || this.fetched.has(span);
+  }
+
+  at(seconds) {
+    const time = seconds + ROUNDING_SECONDS;
+    const span = this.spans[lastAtMost(this.spans, time, ({ start }) => start)];
+    if (this.fetched.has(span)) return span.start_frame + lastAtMost(this.fetched.get(span), time);
+    const count = span.end_frame - span.start_frame;
+    const passed = Math.floor(((time - span.start) / (span.end - span.start)) * count);
+    return span.start_frame + Math.max(Math.min(passed, count - 1), 0);
+  }
+
+  startOf(frame) {
+    const span = this.spanOf(frame);
+    const passed = frame - span.start_frame;
+    if (passed <= 0) return span.start;
+    if (frame >= span.end_frame) return span.end;
+    if (this.fetched.has(span)) return this.fetched.get(span)[passed];
+    const time = span.start + ((span.end - span.start) * passed) / (span.end_frame - span.start_frame);
+    return Number(time.toFixed(6));
+  }
+}

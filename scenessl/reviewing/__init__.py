@@ -1,0 +1,1 @@
+"""`scenessl review`: a local application in which a library of results is watched, corrected and exported."""
