@@ -1,4 +1,4 @@
-"""What a search returns."""
+"""What `search` and `reuse` return."""
 
 from dataclasses import dataclass
 
@@ -17,4 +17,24 @@ class Hit:
     start_timecode: str | None
     end_timecode: str | None
     score: float
-    """The cosine with the query."""
+    """The cosine with the query. For words that are said, 1 as a phrase and 0.5 in any order."""
+    said: str | None = None
+    """The subtitle that matched."""
+    unit: str = "shot"
+    """What `shot` counts, which is `window` in an index of fixed windows."""
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """The same footage in two places, which may be in one film."""
+
+    video: str
+    start: float
+    end: float
+    start_timecode: str
+    other_video: str
+    other_start: float
+    other_end: float
+    other_start_timecode: str
+    score: float
+    """How alike the pictures are, up to 1."""

@@ -4,22 +4,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, fields
 from pathlib import Path
 
-from scenessl.core.hits import Hit
+from scenessl.core.hits import Hit, Reuse
 from scenessl.core.timeline import Source
 from scenessl.exporting.listing import spreadsheet
 
 
-def hits_csv(hits: Sequence[Hit]) -> str:
-    return spreadsheet([[field.name for field in fields(Hit)], *map(astuple, hits)], "\r\n")
+def as_csv(kind: type[Hit | Reuse], rows: Sequence[Hit | Reuse]) -> str:
+    return spreadsheet([[field.name for field in fields(kind)], *map(astuple, rows)], "\r\n")
 
 
 def contact_sheet(
-    hits: Sequence[Hit], jpegs: Sequence[bytes | None], sources: Mapping[str, Source], folder: Path
+    hits: Sequence[Hit],
+    jpegs: Sequence[bytes | None],
+    queries: Mapping[str, bytes | None],
+    sources: Mapping[str, Source],
+    folder: Path,
 ) -> str:
+    """`queries` has the picture of each query, by its label."""
     from scenessl.exporting.report import render, thumbnail_url, video_urls
 
     data = {
         "hits": [asdict(hit) | {"thumbnail": jpeg and thumbnail_url(jpeg)} for hit, jpeg in zip(hits, jpegs)],
-        "videos": [[name, video_urls(sources[name], folder)] for name in sorted({hit.video for hit in hits})],
+        "queries": [[label, jpeg and thumbnail_url(jpeg)] for label, jpeg in queries.items()],
+        "videos": [[name, video_urls(source, folder)] for name, source in sorted(sources.items())],
     }
     return render("sheet.html", data=data)

@@ -1,10 +1,12 @@
-"""The FAISS structure behind an index: exact for a small library, inverted lists of 8-bit codes for a large one.
+"""Building the FAISS structure: exact for a small library, inverted lists of 8-bit codes for a large one.
 
 Vectors have unit length, so inner products are cosines. A vector's id is its row among the index's shots.
 """
 
 import math
+import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import faiss
@@ -16,7 +18,12 @@ from scenessl.runtime.progress import progress
 EXACT_UP_TO = 100_000
 _RECALL = 0.985  # of true neighbours that must lie in the lists probed; 8-bit codes lose a little more
 _TEST_QUERIES = 256
-_GPU_QUERIES = 512  # fewer do not repay copying the index to a GPU
+NEIGHBOURS = 11
+"""The depth that the number of lists to probe is set for: a shot itself, and ten hits."""
+_LEAST_PROBES = 8
+_LISTS_PER_ROOT, _SAMPLES_PER_LIST, _ROUNDS = 1.5, 40, 10
+_SAMPLES_PER_FILM, _WORST_CODING_ERROR = 64, 0.03
+_ID_BYTES = 8
 
 Loader = Callable[[], np.ndarray]
 """Gives one film's unit vectors. Films are read one at a time, so that the library never has to fit in memory."""
@@ -26,9 +33,42 @@ def is_compressed(structure: Any) -> bool:
     return isinstance(structure, faiss.IndexIVF)
 
 
-def _on_gpu(index: Any) -> Any:
-    """A copy on the GPUs if FAISS has any. What is saved is always the processor's index."""
-    return faiss.index_cpu_to_all_gpus(index) if faiss.get_num_gpus() else index
+def has_gpu() -> bool:
+    """faiss-gpu exists only for Linux. On macOS FAISS counts a Metal GPU, which cannot take our indexes."""
+    return sys.platform == "linux" and faiss.get_num_gpus() > 0
+
+
+def on_gpu(index: Any) -> Any:
+    """A copy on the GPUs if FAISS has any. What is saved is always the CPU's index."""
+    return faiss.index_cpu_to_all_gpus(index) if has_gpu() else index
+
+
+def list_bytes(index: Any) -> list[int]:
+    """The size of each list in the file. An exact index counts as one list."""
+    if not is_compressed(index):
+        return [index.ntotal * index.code_size]
+    lists, vector_bytes = index.invlists, index.code_size + _ID_BYTES
+    return [lists.list_size(number) * vector_bytes for number in range(index.nlist)]
+
+
+def write(index: Any, path: Path) -> int:
+    """Returns how many of the file's bytes come before its lists."""
+    failures: list[OSError] = []
+    with path.open("wb") as file:
+
+        def put(content: bytes) -> int:
+            # FAISS would turn a full disk's error into one that says nothing.
+            try:
+                if not failures:
+                    file.write(content)
+            except OSError as error:
+                failures.append(error)
+            return len(content)
+
+        faiss.write_index(index, faiss.PyCallbackIOWriter(put))
+        if failures:
+            raise failures[0]
+        return file.tell() - sum(list_bytes(index))
 
 
 def build_exact(dim: int, films: Sequence[Loader], count: int) -> Any:
@@ -42,59 +82,75 @@ def build_exact(dim: int, films: Sequence[Loader], count: int) -> Any:
     return index
 
 
-def build_compressed(dim: int, films: Sequence[Loader], count: int) -> Any:
-    """Also sets how many lists a query probes, from where the exact neighbours of some of the library's shots lie."""
-    random = np.random.default_rng(0)
-    lists = max(round(1.5 * math.sqrt(count)), 1)
-    share = min(40 * lists / count, 1)
-    sample = np.concatenate([vectors[random.random(len(vectors)) < share] for vectors in (load() for load in films)])
-    kmeans = faiss.Kmeans(
-        dim, lists, niter=10, spherical=True, min_points_per_centroid=1, gpu=bool(faiss.get_num_gpus())
-    )
+def _sample(films: Sequence[Loader], share: float, random: np.random.Generator) -> np.ndarray:
+    samples = []
+    for load in films:
+        vectors = load()
+        samples.append(vectors[random.random(len(vectors)) < share])
+    return np.concatenate(samples)
+
+
+def _fitted(sample: np.ndarray, lists: int) -> Any:
+    """An empty index, with the centres of its lists and the ranges of its codes."""
+    dim = sample.shape[1]
+    kmeans = faiss.Kmeans(dim, lists, niter=_ROUNDS, spherical=True, min_points_per_centroid=1, gpu=has_gpu())
     with progress("clustering", 1):
         kmeans.train(sample)
     centres = faiss.IndexFlatIP(dim)
     centres.add(kmeans.centroids)
-    index = faiss.IndexIVFScalarQuantizer(
-        centres, dim, lists, faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT
-    )
+    codes = faiss.ScalarQuantizer.QT_8bit
+    index = faiss.IndexIVFScalarQuantizer(centres, dim, lists, codes, faiss.METRIC_INNER_PRODUCT)
     index.train(sample)
+    return index
+
+
+def build_compressed(dim: int, films: Sequence[Loader], count: int) -> Any:
+    """Also sets how many lists a query probes, from where the exact neighbours of some of the library's shots lie."""
+    random = np.random.default_rng(0)
+    lists = max(round(_LISTS_PER_ROOT * math.sqrt(count)), 1)
+    sample = _sample(films, min(_SAMPLES_PER_LIST * lists / count, 1), random)
+    index = _fitted(sample, lists)
     queries = sample[random.permutation(len(sample))[:_TEST_QUERIES]]
-    del sample, kmeans
-    nearest = faiss.ResultHeap(len(queries), 11, keep_max=True)
+    del sample
+    nearest = faiss.ResultHeap(len(queries), NEIGHBOURS, keep_max=True)
     seen = 0
 
     def watch(vectors: np.ndarray) -> None:
         nonlocal seen
-        scores, rows = faiss.knn(queries, vectors, 11, faiss.METRIC_INNER_PRODUCT)
+        scores, rows = faiss.knn(queries, vectors, NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)
         nearest.add_result(scores, rows + seen)
         seen += len(vectors)
 
     assigned = _add(index, films, watch)
     nearest.finalize()
-    ranks = np.argsort(centres.search(queries, lists)[1], axis=1)
+    _, lists_by_closeness = index.quantizer.search(queries, lists)
+    ranks = np.argsort(lists_by_closeness, axis=1)
     needed = np.take_along_axis(ranks, assigned[nearest.I[:, 1:]], axis=1) + 1
-    index.nprobe = min(max(int(np.quantile(needed, _RECALL)), 8), lists)
+    index.nprobe = min(max(int(np.quantile(needed, _RECALL)), _LEAST_PROBES), lists)
     return index
 
 
 def _add(index: Any, films: Sequence[Loader], watch: Callable[[np.ndarray], None] = lambda vectors: None) -> np.ndarray:
     """Finds every vector's list first, so that each list is given its exact size and none grows by doubling."""
-    centres = _on_gpu(index.quantizer)
-    assigned = [np.zeros(0, np.int64)]
-    with progress("indexing", 1.25 * len(films)) as report:
+    centres = on_gpu(index.quantizer)
+    assigned = []
+    with progress("sorting into lists", len(films)) as report:
         for done, load in enumerate(films, 1):
-            watch(vectors := load())
-            assigned.append(centres.search(vectors, 1)[1][:, 0])
+            vectors = load()
+            watch(vectors)
+            _, closest = centres.search(vectors, 1)
+            assigned.append(closest[:, 0])
             report(done)
-        for number, more in enumerate(np.bincount(np.concatenate(assigned)).tolist()):
-            size = index.invlists.list_size(number)
-            index.invlists.resize(number, size + more)
-            index.invlists.resize(number, size)
-        for done, (load, own) in enumerate(zip(films, assigned[1:]), 1):
-            add_preassigned(index, load(), own)
-            report(len(films) + done / 4)
-    return np.concatenate(assigned)
+    all_assigned = np.concatenate([np.zeros(0, np.int64), *assigned])
+    for number, more in enumerate(np.bincount(all_assigned).tolist()):
+        size = index.invlists.list_size(number)
+        index.invlists.resize(number, size + more)
+        index.invlists.resize(number, size)
+    with progress("indexing", len(films)) as report:
+        for done, (load, lists) in enumerate(zip(films, assigned), 1):
+            add_preassigned(index, load(), lists)
+            report(done)
+    return all_assigned
 
 
 def _ids(index: Any) -> list[np.ndarray]:
@@ -107,20 +163,24 @@ def _ids(index: Any) -> list[np.ndarray]:
     ]
 
 
-def _selector(rows: np.ndarray) -> Any:
+def selector_of(rows: np.ndarray) -> Any:
     return faiss.IDSelectorBitmap(np.packbits(rows, bitorder="little"))
 
 
 def encodes_well(index: Any, films: Sequence[Loader]) -> bool:
     """Whether new films fall within the ranges that the 8-bit codes were fitted to, beyond which values are clipped."""
-    samples = (vectors[:: len(vectors) // 64 + 1].copy() for vectors in (load() for load in films))
-    return all(np.linalg.norm(index.sa_decode(index.sa_encode(own)) - own, axis=1).mean() < 0.03 for own in samples)
+    for load in films:
+        vectors = load()
+        sample = vectors[:: len(vectors) // _SAMPLES_PER_FILM + 1].copy()
+        if np.linalg.norm(index.sa_decode(index.sa_encode(sample)) - sample, axis=1).mean() >= _WORST_CODING_ERROR:
+            return False
+    return True
 
 
 def edit_compressed(index: Any, kept: np.ndarray, films: Sequence[Loader]) -> None:
     """Drops the rows that are not `kept`, closes the gaps in the numbering, and adds films at the end."""
     if not kept.all():
-        index.remove_ids(_selector(~kept))
+        index.remove_ids(selector_of(~kept))
         renumbered = np.cumsum(kept) - 1
         for ids in _ids(index):
             ids[:] = renumbered[ids]
@@ -133,41 +193,3 @@ def addresses(index: Any) -> np.ndarray:
     for number, ids in enumerate(_ids(index) if is_compressed(index) else []):
         found[ids, 0], found[ids, 1] = number, np.arange(len(ids))
     return found
-
-
-def stored_vectors(index: Any, rows: range, where: np.ndarray) -> np.ndarray:
-    if not is_compressed(index):
-        return index.reconstruct_n(rows.start, len(rows))
-    vectors = np.empty((len(rows), index.d), np.float32)
-    for vector, (number, place) in zip(vectors, where.tolist()):
-        index.reconstruct_from_offset(number, place, faiss.swig_ptr(vector))
-    return vectors
-
-
-def nearest_rows(index: Any, queries: np.ndarray, k: int, allowed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The scores and rows of each query's best `k` among those allowed, or of all of those if they are fewer."""
-    candidates = index.ntotal if allowed is None else int(np.count_nonzero(allowed))
-    k = min(k, candidates)
-    if not k:
-        return np.zeros((len(queries), 0), np.float32), np.zeros((len(queries), 0), np.int64)
-    if (
-        allowed is None
-        and len(queries) >= _GPU_QUERIES
-        and faiss.get_num_gpus()
-        and max(k, getattr(index, "nprobe", 0)) <= 2048
-    ):
-        scores, rows = _on_gpu(index).search(queries, k)
-        if (rows >= 0).all():
-            return scores, rows
-    selector = None if allowed is None else _selector(allowed)
-    if not is_compressed(index):
-        return index.search(queries, k, params=faiss.SearchParameters(sel=selector))
-    # A filter thins every list, and a deep search outruns them, so either must probe more.
-    probes = math.ceil(index.nprobe * max(k / 11, 1) ** 0.5 * index.ntotal / candidates)
-    while True:
-        scores, rows = index.search(
-            queries, k, params=faiss.SearchParametersIVF(sel=selector, nprobe=min(probes, index.nlist))
-        )
-        if (rows >= 0).all() or probes >= index.nlist:
-            return scores, rows
-        probes *= 4

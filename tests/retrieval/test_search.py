@@ -8,8 +8,7 @@ import pytest
 
 import scenessl
 from scenessl.core.features import unit_length
-from scenessl.retrieval import index as index_module
-from scenessl.retrieval import structures
+from scenessl.retrieval import structures, updating
 from tests import media
 
 
@@ -93,7 +92,7 @@ def test_films_are_added_replaced_and_removed_without_the_rest(tmp_path, library
 def test_an_update_that_dies_leaves_the_old_index_and_a_reader_keeps_its_version(library, monkeypatch):
     reader, before = scenessl.open_index(library), scenessl.search(library, "b:15")
     with monkeypatch.context() as patch:
-        patch.setattr(index_module, "write_json", lambda *_: 1 / 0)
+        patch.setattr(updating, "write_manifest", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             scenessl.index(output=library, remove="b")
     assert scenessl.search(library, "b:15") == before
@@ -161,8 +160,8 @@ def test_a_picture_and_a_clip_find_their_shot_through_the_indexs_own_encoder(tmp
         scenessl.index(tmp_path / "more", output=tmp_path / "index")
 
 
-@pytest.mark.skipif(not faiss.get_num_gpus(), reason="needs faiss-gpu and a GPU")
-def test_bulk_queries_on_a_gpu_match_the_processors(library, monkeypatch):
+@pytest.mark.skipif(not structures.has_gpu(), reason="needs faiss-gpu and a GPU")
+def test_bulk_queries_on_a_gpu_match_the_cpus(library, monkeypatch):
     queries = [f"{name}:{shot}" for name in "abc" for shot in range(200)]
     on_gpu = scenessl.search(library, queries, top=3)
     monkeypatch.setattr(faiss, "get_num_gpus", lambda: 0)
