@@ -40,9 +40,12 @@ class Searcher:
     @cached_property
     def takes_text(self) -> bool:
         """Whether the encoder has a text tower, as far as its name or folder shows."""
+        encoder = self.index.space.encoder or ""
+        if "siglip" not in encoder.lower() and not Path(encoder, "config.json").exists():
+            return False  # without loading PyTorch
         from scenessl.encoder.siglip import is_siglip
 
-        return is_siglip(self.index.space.encoder or "")
+        return is_siglip(encoder)
 
     def name_of(self, source: Source) -> str | None:
         """A video's name in the index, if it is there."""

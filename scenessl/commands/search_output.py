@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from scenessl.core.errors import InputError
+from scenessl.core.errors import InputError, require
 from scenessl.core.hits import Hit, Reuse
 from scenessl.core.timeline import Source
 from scenessl.exporting.hits import as_csv, contact_sheet
@@ -67,17 +67,40 @@ def _sheet(hits: list[Hit], asked: Sequence[Query], footage: Footage, folder: Pa
     return contact_sheet(hits, [footage.picture(hit) for hit in hits], shown, sources, folder)
 
 
-def table_text(path: Path, kind: type[Hit | Reuse], rows: Sequence[Hit | Reuse]) -> str | None:
-    """None if the file is to be neither CSV nor JSON."""
+def _timeline(path: Path, rows: Sequence[Hit | Reuse], footage: Footage) -> str:
+    """Hits end to end, or the two copies of each reused span one after the other."""
+    from scenessl.exporting.timelines import TIMELINE_WRITERS, Excerpt
+
+    if path.suffix.lower() not in TIMELINE_WRITERS:
+        raise InputError(f"{path}: give .csv, .json, .html for hits, or a timeline: {', '.join(TIMELINE_WRITERS)}")
+    require(rows, f"{path}: nothing was found, so there is no timeline to write")
+    excerpts = []
+    for number, row in enumerate(rows, 1):
+        if row.start is None or row.end is None or not footage.source(row.video).is_video:
+            raise InputError(f"{path}: a timeline needs videos, and {row.video} is known only by its features")
+        title = f"Reuse {number}" if isinstance(row, Reuse) else row.said or f"{row.video}, {row.unit} {row.shot}"
+        excerpts.append(Excerpt(footage.source(row.video), row.start, row.end, title))
+        if isinstance(row, Reuse):
+            excerpts.append(Excerpt(footage.source(row.other_video), row.other_start, row.other_end, title))
+    try:
+        return TIMELINE_WRITERS[path.suffix.lower()](path.stem, excerpts)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def save_rows(path: Path, kind: type[Hit | Reuse], rows: Sequence[Hit | Reuse], footage: Footage) -> None:
+    """In the format that the file's extension names."""
     if path.suffix.lower() == ".csv":
-        return as_csv(kind, rows)
-    return json_text([asdict(row) for row in rows]) if path.suffix.lower() == ".json" else None
+        text = as_csv(kind, rows)
+    elif path.suffix.lower() == ".json":
+        text = json_text([asdict(row) for row in rows])
+    else:
+        text = _timeline(path, rows, footage)
+    Ledger(path.parent).write(path, text)
 
 
 def save_hits(path: Path, hits: list[Hit], asked: Sequence[Query], footage: Footage) -> None:
-    text = table_text(path, Hit, hits)
     if path.suffix.lower() == ".html":
-        text = _sheet(hits, asked, footage, path.parent)
-    if text is None:
-        raise InputError(f"{path}: hits can be written as .html, .csv or .json")
-    Ledger(path.parent).write(path, text)
+        Ledger(path.parent).write(path, _sheet(hits, asked, footage, path.parent))
+    else:
+        save_rows(path, Hit, hits, footage)

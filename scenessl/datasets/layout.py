@@ -21,14 +21,18 @@ def folders(root: Path, depth: int = 3) -> Iterator[Path]:
     """The root and the folders below it, nearest first, without entering films' folders of keyframes."""
     level = [root]
     for _ in range(depth + 1):
-        yield from level
-        level = sorted(inner for folder in level for inner in _folders_in(folder))
-
-
-def _folders_in(folder: Path) -> list[Path]:
-    with os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if entry.is_dir()]
-    return [folder / name for name in names if not name.startswith((".", "__")) and not IMDB_ID.fullmatch(name)]
+        below = []
+        for folder in level:
+            try:
+                with os.scandir(folder) as entries:
+                    names = [entry.name for entry in entries if entry.is_dir()]
+            except PermissionError:
+                if folder == root:
+                    raise
+                continue  # the search for inputs warns of it
+            yield folder
+            below += [folder / name for name in names if not name.startswith((".", "__")) and not IMDB_ID.fullmatch(name)]
+        level = sorted(below)
 
 
 def kind_of(path: Path) -> str:

@@ -47,9 +47,6 @@ class ScoredCuts:
         return self.known(self.labels) == BOUNDARY
 
 
-Case = ScoredCuts
-
-
 def average_precision(truth: np.ndarray, scores: np.ndarray) -> float | None:
     return float(average_precision_score(truth, scores)) if truth.any() else None
 

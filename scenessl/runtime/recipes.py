@@ -1,15 +1,18 @@
 """Settings from YAML recipes and overrides, checked against a dataclass."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import Field, asdict, fields, is_dataclass
 from pathlib import Path
 from types import NoneType
 from typing import Any, TypeVar, get_args
 
-from scenessl.core.errors import InputError, reading, require
+from scenessl.core.errors import BadValueError, InputError, expect, first_line, reading, require
 from scenessl.runtime.files import PathLike, within_limit
 
 Config = TypeVar("Config")
 MAX_RECIPE_BYTES, MAX_ALIASES = 2**16, 16
+_LONGEST_MESSAGE = 400
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the recipes inside the package, and a checkout holds them beside it.
@@ -56,25 +59,35 @@ def _refuse_repeats(path: Path, node: Any, group: str = "") -> None:
         _refuse_repeats(path, value, f"{name}.")
 
 
-def _nested(layer: dict[Any, Any], origin: str) -> dict[str, Any]:
+@contextmanager
+def _given_in(origin: Path | str) -> Iterator[None]:
+    """A bad setting in a recipe is that file's fault. Any other is wrong usage of the command that `origin` names."""
+    try:
+        yield
+    except InputError as error:
+        kind = InputError if isinstance(origin, Path) else BadValueError
+        raise kind(f"{origin}: {error}") from None
+
+
+def _nested(layer: dict[Any, Any]) -> dict[str, Any]:
     """A copy in which `a.b: 1` has become `a: {b: 1}`."""
     nested: dict[str, Any] = {}
     for name, value in layer.items():
-        require(isinstance(name, str) and name[:1].isalpha(), f"{origin}: {name!r} is not the name of a setting")
+        expect(isinstance(name, str) and name[:1].isalpha(), f"{name!r} is not the name of a setting")
         group, _, inner = name.partition(".")
         if inner:
             value = {inner: value}
         elif is_dataclass(value) and not isinstance(value, type):
             value = asdict(value)
+        earlier = nested.get(group, {})
         if isinstance(value, dict):
-            earlier = nested.get(group, {})
-            require(isinstance(earlier, dict), f"{origin}: {group} is given both as a value and as a group")
-            value = _nested(earlier | value, origin)
+            expect(isinstance(earlier, dict), f"{group} is given both as a value and as a group")
+            value = _nested(earlier | value)
         nested[group] = value
     return nested
 
 
-def _refuse_odd(kind: Any, values: dict[str, Any], origin: str) -> None:
+def _refuse_odd(kind: Any, values: dict[str, Any]) -> None:
     """jsonargparse reads text as more YAML, and text that stands for a group of settings as the name of a file."""
     groups: dict[str, Any] = {}
     for field in fields(kind) if kind else []:
@@ -84,35 +97,33 @@ def _refuse_odd(kind: Any, values: dict[str, Any], origin: str) -> None:
             groups[field.name] = None
     for name, value in values.items():
         if name in groups:
-            require(isinstance(value, dict), f"{origin}: {name} must be a group of settings")
-            _refuse_odd(groups[name], value, origin)
+            expect(isinstance(value, dict), f"{name} must be a group of settings")
+            _refuse_odd(groups[name], value)
         else:
-            require(not isinstance(value, dict | list), f"{origin}: {name} is not a group of settings, nor a list")
+            expect(not isinstance(value, dict | list), f"{name} is not a group of settings, nor a list")
             aliases = value.count("*") if isinstance(value, str) else 0
-            require(aliases <= MAX_ALIASES, f"{origin}: {name} is past the limit of {MAX_ALIASES} aliases")
+            expect(aliases <= MAX_ALIASES, f"{name} is past the limit of {MAX_ALIASES} aliases")
 
 
-def _parsed(parser: Any, layer: dict[str, Any], earlier: Any, origin: str) -> Any:
+def _parsed(parser: Any, layer: dict[str, Any], earlier: Any, prefix: str = "") -> Any:
     from jsonargparse import ArgumentError
 
-    with reading(origin, "settings"):
-        try:
-            return parser.parse_object(layer, earlier)
-        except ArgumentError as error:
-            raise InputError(f"{origin}: {' '.join(str(error).split())[:400]}") from error
+    try:
+        return parser.parse_object(layer, earlier)
+    except ArgumentError as error:
+        raise BadValueError(prefix + " ".join(str(error).split())[:_LONGEST_MESSAGE]) from error
+    except (ValueError, OverflowError) as error:  # it lets those of `float` and of YAML's types through
+        raise BadValueError(prefix + first_line(error)) from error
 
 
-def _take_own_settings(section: Any, field: Field, layers: list[dict[str, Any]], origin: str) -> dict[str, Any]:
+def _take_parts_settings(section: Any, field: Field, layers: list[dict[str, Any]]) -> dict[str, Any]:
     """Moves out of a section's layers the settings that only its chosen part has, and gives them their types."""
     from jsonargparse import ArgumentParser
 
     registry, named_by = field.metadata["registry"], field.metadata["named_by"]
     names = [layer[named_by] for layer in layers if named_by in layer]
     name = str(names[-1]) if names else getattr(section, named_by)
-    try:
-        parameters = registry.own_settings(name, section)
-    except InputError as error:
-        raise InputError(f"{origin}: {error}") from None
+    parameters = registry.own_settings(name, section)
     given: dict[str, Any] = {}
     for layer in layers:
         given |= {key: layer.pop(key) for key in parameters if key in layer}
@@ -125,53 +136,58 @@ def _take_own_settings(section: Any, field: Field, layers: list[dict[str, Any]],
         if kind is parameter.empty:
             kind = Any if parameter.default is None else type(parameter.default)
         parser.add_argument(f"--{key}", type=kind, default=parameter.default)
-    return vars(_parsed(parser, given, parser.get_defaults(), f"{origin}: the {registry.kind} {name}"))
+    return vars(_parsed(parser, given, parser.get_defaults(), f"the {registry.kind} {name}: "))
 
 
-def _parts_settings(kind: Any, layers: list[dict[str, Any]], origin: str) -> dict[str, Any]:
-    """The own settings of every part that a config names, as one more layer."""
+def _parts_settings(kind: Any, layers: list[dict[str, Any]]) -> dict[str, Any]:
+    """The settings of every part that a config names, as one more layer."""
     found = {}
     for field in fields(kind):
         if "registry" in field.metadata:
-            found[field.name] = _take_own_settings(kind, field, layers, origin)
+            found[field.name] = _take_parts_settings(kind, field, layers)
         elif is_dataclass(field.type):
             sections = [layer[field.name] for layer in layers if field.name in layer]
-            found[field.name] = _parts_settings(field.type, sections, origin)
+            found[field.name] = _parts_settings(field.type, sections)
     return found
 
 
-def _refuse_empty(kind: Any, values: Any, origin: str) -> None:
+def _refuse_empty(kind: Any, values: Any) -> None:
     """jsonargparse lets null through for any setting."""
     for field in fields(kind):
         value = values[field.name]
-        require(value is not None or NoneType in get_args(field.type), f"{origin}: {field.name} has no value")
+        expect(value is not None or NoneType in get_args(field.type), f"{field.name} has no value")
         if is_dataclass(field.type):
-            _refuse_empty(field.type, value, origin)
+            _refuse_empty(field.type, value)
 
 
-def resolve(kind: type[Config], command: str, config: Config | PathLike | None, settings: dict[str, Any]) -> Config:
-    """The dataclass's defaults, then `config` (an instance, a file or a recipe's name), then `settings`."""
+def _build(kind: type[Config], layers: list[dict[str, Any]]) -> Config:
     from jsonargparse import ArgumentParser
 
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(kind)
-    base: Any = config
-    origin = command
-    if isinstance(config, str | Path):
-        origin = str(path := find_recipe(config, command))
-        base = read_yaml(path)
-        require(isinstance(base, dict), f"{path}: expected lines of 'setting: value'")
-    elif config is not None:
-        base = asdict(base)
-    recipe, overrides = _nested(base or {}, origin), _nested(settings, command)
-    _refuse_odd(kind, recipe, origin)
-    _refuse_odd(kind, overrides, command)
-    of_parts = _parts_settings(kind, [recipe, overrides], origin)
+    layers = [_nested(layer) for layer in layers]
+    for layer in layers:
+        _refuse_odd(kind, layer)
     values = parser.get_defaults()
-    for where, layer in ((origin, recipe), (command, overrides), (command, of_parts)):
-        values = _parsed(parser, layer, values, where)
-        _refuse_empty(kind, values, where)
+    for layer in [*layers, _parts_settings(kind, layers)]:
+        values = _parsed(parser, layer, values)
+        _refuse_empty(kind, values)
+    return kind(**vars(parser.instantiate(values)))
+
+
+def resolve(kind: type[Config], command: str, config: Config | PathLike | None, settings: dict[str, Any]) -> Config:
+    """The dataclass's defaults, then `config` (an instance, a file or a recipe's name), then `settings`."""
+    if not isinstance(config, str | Path):
+        base: Any = config
+        with _given_in(command):
+            return _build(kind, [{} if base is None else asdict(base), settings])
+    path = find_recipe(config, command)
+    recipe = read_yaml(path)
+    require(isinstance(recipe, dict), f"{path}: expected lines of 'setting: value'")
     try:
-        return kind(**vars(parser.instantiate(values)))
-    except InputError as error:
-        raise InputError(f"{origin}{' with the settings given' * bool(base and settings)}: {error}") from None
+        with _given_in(f"{command} with {path} and the settings given"):
+            return _build(kind, [recipe, settings])
+    except BadValueError:
+        with _given_in(path):  # if the recipe fails alone too, the fault is its own
+            _build(kind, [recipe])
+        raise
