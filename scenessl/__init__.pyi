@@ -51,6 +51,7 @@ from .pretraining.config import register_objective as register_objective
 from .pretraining.config import register_selector as register_selector
 from .pretraining.dataset import ShotDataset as ShotDataset
 from .pretraining.objectives import Objective as Objective
+from .reviewing.command import review as review
 from .runtime.hardware import use_hardware as use_hardware
 from .runtime.registry import load_plugin as load_plugin
 from .scenes.config import FinetuneConfig as FinetuneConfig

@@ -25,6 +25,7 @@ COMMANDS = {
     "demo": ("demo", 0),
     "shots": ("shots", 1),
     "segment": ("segment", 1),
+    "review": ("review", 1),
     "export": ("export", 1),
     "ingest": ("ingest", 1),
     "pretrain": ("pretrain", 0),

@@ -15,7 +15,7 @@ from scenessl.video.frame_folders import is_frame_folder
 # What systems, tools and scenessl itself keep out of sight. Any other name may start with a dot and still be a film's.
 _HOUSEKEEPING = re.compile(
     r"\._.*|\.DS_Store|\.Trash.*|\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\$RECYCLE\.BIN|System Volume Information"
-    r"|\.git|\.venv|\.ipynb_checkpoints|\.(lock|scratch)\d*|\.written|\.videos|\.scenessl.*|\.[0-9a-f]{16}\.\d+\.tmp"
+    r"|\.git|\.venv|\.ipynb_checkpoints|\.(lock|scratch)\d*|\.written|\.review\.lock|\.scenessl.*|\.[0-9a-f]{16}\.\d+\.tmp"
 )
 _EXPORT_FOLDERS = (".clips", ".thumbnails")
 _DATA_SUFFIXES = {

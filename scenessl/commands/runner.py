@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -62,10 +62,11 @@ class Method:
     """Raises if an earlier output can be neither kept nor replaced, as the case may be."""
     prepare: Callable[[], object] = lambda: None
     """Loads the models, while the first videos decode."""
-    meanwhile: Callable[[Path], bool] | None = None
-    """Does a little early work on the shards that are being written in a folder. False if there was none to do."""
     released_key: Callable[[Input], str | None] = lambda item: ""
     """What release 0.2.0 recorded in place of the key."""
+    _: KW_ONLY
+    meanwhile: Callable[[Path], bool] | None = None
+    """Does a little early work on the shards that are being written in a folder. False if there was none to do."""
     suffix: str = ".json"
     read: Callable[[Path], Any] = read_either
     """An earlier output, with its `source` and `settings`; or None for one that is damaged and can be made again."""
