@@ -23,30 +23,40 @@ def write_movienet(
 ) -> dict[str, list[str]]:
     """Returns the splits. Film n is drawn from seed 1000 + n, so the corpus is the same everywhere."""
     names = [f"tt{9_000_000 + number}" for number in range(sum(films))]
-    splits = dict(zip(("train", "val", "test"), (part.tolist() for part in np.split(names, np.cumsum(films)[:2]))))
+    train, val, _ = films
+    splits = {"train": names[:train], "val": names[train : train + val], "test": names[train + val :]}
     for folder in ("240P", "shot", "scene318/label318", "scene318/shot_movie318", "scene318/meta"):
         (root / folder).mkdir(parents=True)
     for number, name in enumerate(names):
         script = generated.write_script(1000 + number, scenes)
         edges = np.cumsum([0, *generated.frame_counts(script, FPS)]).tolist()
-        rows = [[a, b - 1, *(a + j * ((b - 1 - a) // 4) for j in (1, 2, 3))] for a, b in pairwise(edges)]
+        shot_list = "\n".join(_shot_row(start, end - 1) for start, end in pairwise(edges))
         for folder in ("shot", "scene318/shot_movie318"):
-            (root / folder / f"{name}.txt").write_text("\n".join(" ".join(map(str, row)) for row in rows))
+            (root / folder / f"{name}.txt").write_text(shot_list)
         labels = np.diff([shot.scene for shot in script]).tolist()
-        (folder := root / "240P" / name).mkdir()
+        folder = root / "240P" / name
+        folder.mkdir()
+        # Black bars were cropped from the real films, so their widths differ.
+        cropped = (number % 3) * lines // 6 if quirks else 0
         for shot, scripted in enumerate(script):
             for frame, image in enumerate(generated.keyframes(scripted, lines)):
-                # Black bars were cropped from the real films, so their widths differ.
-                image = image[:, : image.shape[1] - quirks * (number % 3) * lines // 6]
+                image = image[:, : image.shape[1] - cropped]
                 (folder / f"shot_{shot:04}_img_{frame}.jpg").write_bytes(encode_jpeg(image))
         if quirks:
             labels = _add_quirks(folder, labels, number, name == splits["test"][0])
         text = "\n".join(f"{shot:04} {label}" for shot, label in enumerate(labels))
-        (root / "scene318/label318" / f"{name}.txt").write_text(text + "\n" * (number % 2))
+        ending = "\n" if number % 2 else ""
+        (root / "scene318/label318" / f"{name}.txt").write_text(text + ending)
     (root / "movie1K.split.v1.json").write_text(json.dumps(splits | {"full": names}))
     (root / "scene318/meta/split318.json").write_text(json.dumps(splits | {"all": names}))
     (root / "movie1K.video_info.v1.json").write_text(json.dumps({name: {"fps": 23.976} for name in names}))
     return splits
+
+
+def _shot_row(first: int, last: int) -> str:
+    """A shot's first and last frames, and its keyframes at the quarter points."""
+    quarter = (last - first) // 4
+    return f"{first} {last} {first + quarter} {first + 2 * quarter} {first + 3 * quarter}"
 
 
 def _add_quirks(folder: Path, labels: list[int], number: int, first_test: bool) -> list[int]:
@@ -57,7 +67,9 @@ def _add_quirks(folder: Path, labels: list[int], number: int, first_test: bool) 
     if number % 2:
         shutil.make_archive(str(folder), "zip" if number == 3 else "tar", folder.parent, folder.name)
         shutil.rmtree(folder)
-    return [*labels, -1] if number == 0 else labels[:-1] if first_test else labels
+    if number == 0:  # a row too many, and below, one too few
+        return [*labels, -1]
+    return labels[:-1] if first_test else labels
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from scenessl.pretraining.config import PretrainConfig
 from scenessl.runtime.files import PathLike, json_text
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.machine import launch
+from scenessl.runtime.progress import log
 from scenessl.runtime.recipes import resolve
 from scenessl.scenes.config import FinetuneConfig
 from scenessl.training.plan import share_batch
@@ -95,7 +96,10 @@ def _stages(recipe: str, folder: Path) -> _Recipe:
     has_scrl_scores = (folder / "scores-scrl.json").exists()
     if (folder / "head-best").exists() or (began_in_0_2_0(folder / "encoder-scrl") and not has_scrl_scores):
         ledger.note(finding)
-    return _Recipe("scrl", None, adds_dinov2=True) if finding in ledger else _RECIPES[recipe]
+    if finding not in ledger:
+        return _RECIPES[recipe]
+    log.info("%s: goes on with encoder-scrl, as release 0.2.0 began; another output would get today's recipe", folder)
+    return _Recipe("scrl", None, adds_dinov2=True)
 
 
 def _check_stages(labels: PathLike, pretraining: PathLike, finetuning: PathLike | None, adds_dinov2: bool) -> None:
