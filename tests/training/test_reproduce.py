@@ -1,0 +1,39 @@
+"""`reproduce` on one process. tests/training/test_processes.py launches it on eight."""
+
+import pytest
+import torch
+import yaml
+
+import scenessl
+from scenessl.commands import reproduce
+from scenessl.encoder.weights import write_weights
+
+
+@pytest.mark.parametrize("began_in_0_2_0, pretrained", [(False, "encoder-scene"), (True, "encoder-scrl")])
+def test_best_takes_the_scene_recipe_unless_it_began_on_scrls(
+    tmp_path, movienet, monkeypatch, began_in_0_2_0, pretrained
+):
+    class Reached(Exception):
+        pass
+
+    def pretrain(store, run, config):
+        raise Reached(run.name, config)
+
+    monkeypatch.setattr(reproduce, "pretrain", pretrain)
+    monkeypatch.setattr(reproduce, "ingest", lambda *_: None)
+    monkeypatch.setattr("scenessl.encoder.network.load_encoder", lambda name: None)
+    of_today = {"identity": {}, "request": None}
+    # The second call sees the checkpoint as this release saves it.
+    for card in ({"identity": {}} if began_in_0_2_0 else of_today, of_today):
+        write_weights(tmp_path / "encoder-scrl/checkpoint.safetensors", "checkpoint", {"w": torch.ones(1)}, card)
+        with pytest.raises(Reached) as reached:
+            scenessl.reproduce("best", movienet.root, tmp_path)
+        assert reached.value.args == (pretrained, pretrained.removeprefix("encoder-"))
+
+
+def test_best_scores_with_a_head_on_two_encoders(tmp_path, movienet, encoder, monkeypatch):
+    monkeypatch.setattr(reproduce, "DEFAULT_ENCODER", str(encoder))
+    (tmp_path / "head.yaml").write_text(yaml.safe_dump({"steps": 10}))
+    scores = scenessl.reproduce("best", movienet.root, tmp_path, pretraining="smoke", finetuning=tmp_path / "head.yaml")
+    assert scores["ap"] > scores["chance"]
+    assert {path.name for path in tmp_path.glob("features-*")} == {"features-scene", "features-dinov2"}
