@@ -1,0 +1,136 @@
+"""`compare`: runs side by side, as a table and as a page."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from scenessl.core.errors import expect
+from scenessl.exporting.comparison import Comparison, comparison_page, score_cell
+from scenessl.runtime.files import PathLike, Paths, as_list
+from scenessl.runtime.ledger import Ledger
+from scenessl.runtime.progress import log
+from scenessl.training.records import Record, read_record
+from scenessl.training.settings import binding
+
+
+def compare(
+    runs: Paths, output: PathLike = "comparison.html", store: PathLike | None = None, labels: PathLike | None = None
+) -> dict[str, Any]:
+    """Put runs side by side: a table, and a page of their curves, their scores for each film and their nearest shots.
+
+    Args:
+        runs: RUN folders, finished or not. Differences are taken from the first.
+        output: The page, or a folder for it.
+        store: The store to score the encoders on. By default the one that they were trained from.
+        labels: Scene labels for that store. By default those that the runs were given.
+    """
+    folders = {Path(run).resolve(): run for run in as_list(runs)}
+    expect(folders, "name at least one RUN folder")
+    records = {name: read_record(run) for name, run in zip(_short_names(list(folders)), folders.values())}
+    page = Path(output)
+    if page.suffix.lower() not in (".html", ".htm"):
+        page /= "comparison.html"
+
+    comparison = Comparison(list(records))
+    _add_settings(comparison, records)
+    _add_progress(comparison, records)
+    scored = _add_encoders(comparison, records, store, labels)
+    _add_recorded_scores(comparison, {run: record for run, record in records.items() if run not in scored})
+    _add_means(comparison)
+    _add_summaries(comparison, records)
+    for note in comparison.notes:
+        log.warning("%s", note)
+    Ledger(page.parent).write(page, comparison_page(comparison))
+    columns = {run: {row: cells.get(run) for row, cells in comparison.table.items()} for run in records}
+    return {"runs": columns, "page": str(page)}
+
+
+def _short_names(folders: list[Path]) -> list[str]:
+    """The fewest last parts of their paths that tell the folders apart."""
+    depth = 1
+    while len({folder.parts[-depth:] for folder in folders}) < len(folders):
+        depth += 1
+    return ["/".join(folder.parts[1:][-depth:]) for folder in folders]
+
+
+def _by_row(columns: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    rows: dict[str, dict[str, Any]] = defaultdict(dict)
+    for run, column in columns.items():
+        for row, value in column.items():
+            rows[row][run] = value
+    return dict(rows)
+
+
+def _add_settings(comparison: Comparison, records: dict[str, Record]) -> None:
+    """Only those in which the runs differ."""
+    settings = _by_row({run: binding(record.settings) for run, record in records.items()})
+    for name, by_run in settings.items():
+        first, *others = by_run.values()
+        if any(value != first for value in others):
+            comparison.table[name] = by_run
+
+
+def _add_progress(comparison: Comparison, records: dict[str, Record]) -> None:
+    last_lines = {run: record.log[-1] for run, record in records.items() if record.log}
+    if last_lines:
+        comparison.table["steps taken"] = {run: line["step"] for run, line in last_lines.items()}
+        comparison.table["last loss"] = {run: line.get("loss") for run, line in last_lines.items()}
+    comparison.curves = _by_row({run: record.curves() for run, record in records.items()})
+
+
+def _add_encoders(
+    comparison: Comparison, records: dict[str, Record], store: PathLike | None, labels: PathLike | None
+) -> set[str]:
+    """Returns the runs whose encoders could be scored."""
+    encoders = {run: record for run, record in records.items() if record.has_encoder}
+    if not encoders:
+        expect(not store and not labels, "a store and labels serve to score encoders, and none of these RUNs has one")
+        return set()
+    if not store:
+        source = next((record for record in encoders.values() if record.place_of("store")), None)
+        if source is None:
+            comparison.notes.append("The runs' store was not found, so there are no nearest shots. --store names it.")
+            return set()
+        store = source.place_of("store")
+    if not labels:
+        of_this_store = [record for record in encoders.values() if record.place_of("store") == Path(store).resolve()]
+        labels = next(filter(None, [record.place_of("labels") for record in of_this_store]), None)
+
+    from scenessl.commands.compare_encoders import score_encoders
+
+    score_encoders(comparison, encoders, Path(store), labels)
+    return set(encoders)
+
+
+def _add_recorded_scores(comparison: Comparison, records: dict[str, Record]) -> None:
+    for run, record in records.items():
+        for film, figures in record.film_figures().items():
+            for figure, value in figures.items():
+                comparison.add_score(figure, film, run, (value, None))
+
+
+def _add_means(comparison: Comparison) -> None:
+    """Films differ far more than runs do, so a difference between runs is taken film by film."""
+    from scenessl.metrics.intervals import mean_estimate
+
+    for figure, by_film in comparison.scores.items():
+        by_run = _by_row(by_film)
+        means = {run: mean_estimate([value for value, _ in films.values()]) for run, films in by_run.items()}
+        comparison.means[figure] = dict(means)
+        comparison.table[figure] = {run: score_cell(mean) for run, mean in means.items()}
+        first, *others = [run for run in comparison.runs if run in by_run]
+        for run in others:
+            gains = [by_run[run][film][0] - by_run[first][film][0] for film in by_run[run] if film in by_run[first]]
+            if gains:
+                comparison.table.setdefault(f"{figure}, gain on {first}", {})[run] = score_cell(mean_estimate(gains))
+
+
+def _add_summaries(comparison: Comparison, records: dict[str, Record]) -> None:
+    for name, by_run in _by_row({run: record.figures() for run, record in records.items()}).items():
+        moment, _, figure = name.partition(".")
+        is_shown = moment in ("end", "kept") and set(by_run) <= set(comparison.means.get(figure, {}))
+        if not is_shown:
+            comparison.table.setdefault(name, by_run)
+    for run, record in records.items():
+        if record.summary.get("warning"):
+            comparison.notes.append(f"{run}: {record.summary['warning']}")
