@@ -93,6 +93,7 @@ def embed(
         suffix=".npz",
         read=_read_ours,
         windowing=lambda: embedding.windowing,
+        meanwhile=None if rows else embedding.work_ahead,
         listens=True,
     )
     batch = Batch(Path(output), decoding, force, shard)

@@ -91,10 +91,13 @@ def segment(
     def prepare() -> object:
         return segmenter.embeddings if embeds else segmenter.trained_head
 
+    def meanwhile(scratch: Path) -> bool:
+        return embeds and segmenter.embeddings[0].work_ahead(scratch)
+
     def released_key(item: Input) -> str | None:
         return None if subtitles else released.scenes_settings(segmenter, item)
 
-    method = Method(make, key, check, prepare, released_key, listens=True)
+    method = Method(make, key, check, prepare, released_key, meanwhile=meanwhile, listens=True)
     return run(found, Batch(Path(output), segmenter.decoding, force, shard, formats, media), method)
 
 

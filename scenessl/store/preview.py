@@ -26,7 +26,7 @@ class PreviewWriter:
                 file.write(_LENGTHS.pack(*map(len, jpegs)) + b"".join(jpegs))
                 self.count += 1
 
-    def remove(self) -> None:
+    def close(self) -> None:
         with suppress(OSError):  # Windows refuses while it is being read, and then it goes with its scratch folder
             self._path.unlink()
 

@@ -1,8 +1,10 @@
 """From a video file to its timeline, and to a shard of its keyframes if one is wanted."""
 
 import tempfile
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from scenessl.core.decoding import Decoding
 from scenessl.core.rows import Windowing
@@ -10,6 +12,10 @@ from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Timeline
 from scenessl.runtime.progress import Report
 from scenessl.store.frames import write_shard
+from scenessl.store.preview import PreviewWriter
+
+if TYPE_CHECKING:
+    from scenessl.video.keyframes import Keyframes
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,17 @@ class Scanned:
     warnings: list[str]
 
 
+def _previewing(report: Report, keyframes: "Keyframes", preview: PreviewWriter) -> Report:
+    """Passes on the units that have been finished, whenever progress is reported."""
+
+    def report_and_preview(done: float) -> None:
+        if len(keyframes.units) > preview.count:
+            preview.add(keyframes.since(preview.count))
+        report(done)
+
+    return report_and_preview
+
+
 def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -> Scanned:
     # The process that only hands out jobs has no use for PyAV.
     from scenessl.video.decode import Decoder
@@ -48,12 +65,15 @@ def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -
     decoding = job.decoding
     warnings: list[str] = []
     start, end = decoding.stretch
-    with (
-        tempfile.TemporaryFile(dir=job.shard.parent if job.shard else None) as spool,
-        Decoder(job.video, threads, frame_rate=decoding.frame_rate, start=start, end=end) as decoder,
-    ):
-        keyframes = Keyframes(spool) if job.shard else None
-        listening = Listening(decoder) if job.shard and job.listen else None
+    with ExitStack() as stack:
+        decoder = stack.enter_context(Decoder(job.video, threads, frame_rate=decoding.frame_rate, start=start, end=end))
+        keyframes = listening = None
+        if job.shard:
+            keyframes = Keyframes(stack.enter_context(tempfile.TemporaryFile(dir=job.shard.parent)))
+            listening = Listening(decoder) if job.listen else None
+            if job.preview:
+                preview = stack.enter_context(closing(PreviewWriter(job.shard)))
+                report = _previewing(report, keyframes, preview)
         if job.windowing and keyframes:
             timeline = take_windows(decoder, job.windowing, keyframes, report)
         else:

@@ -120,3 +120,14 @@ def test_damaged_and_foreign_weights_are_refused(tmp_path, encoder):
     save_file({"weight": torch.zeros(1)}, path, {"about": json.dumps({})})
     with pytest.raises(scenessl.InputError, match="not written by scenessl"):
         load_encoder(tmp_path)
+
+
+def test_a_size_in_the_name_is_kept_in_the_space_and_loads_the_same_encoder(published, encoder):
+    name, model = published
+    sized = load_encoder(f"{name}@64x32")
+    expected = torch.stack([plain(model, frames).mean(dim=0) for frames in SHOTS[:, :, :32]])
+    torch.testing.assert_close(sized(SHOTS[:, :, :32]), expected, atol=1e-5, rtol=1e-3)
+    assert load_encoder(sized.space().encoder).space() == sized.space()
+    assert not sized.space().matches(load_encoder(name).space())
+    with pytest.raises(scenessl.InputError, match="only a timm model"):
+        load_encoder(f"{encoder}@64x32")
