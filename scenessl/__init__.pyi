@@ -10,6 +10,7 @@ from .actions.locator import LocatorCard as LocatorCard
 from .actions.trained import load_locator as load_locator
 from .actions.trained import train_locator as train_locator
 from .commands.cluster_actions import cluster_actions as cluster_actions
+from .commands.compare import compare as compare
 from .commands.convert import convert as convert
 from .commands.demo import demo as demo
 from .commands.embed import embed as embed
@@ -24,6 +25,8 @@ from .commands.outcomes import Outcome as Outcome
 from .commands.outcomes import Trained as Trained
 from .commands.pretrain import pretrain as pretrain
 from .commands.reproduce import reproduce as reproduce
+from .commands.reuse import reuse as reuse
+from .commands.search import Searcher as Searcher
 from .commands.search import open_index as open_index
 from .commands.search import search as search
 from .commands.segment import segment as segment
@@ -36,6 +39,7 @@ from .core.errors import SceneSSLError as SceneSSLError
 from .core.errors import TrainingError as TrainingError
 from .core.features import Features as Features
 from .core.hits import Hit as Hit
+from .core.hits import Reuse as Reuse
 from .core.rows import Rows as Rows
 from .core.segments import Result as Result
 from .core.spans import Actions as Actions

@@ -29,10 +29,12 @@ COMMANDS = {
     "export": ("export", 1),
     "ingest": ("ingest", 1),
     "pretrain": ("pretrain", 0),
+    "compare": ("compare", 1),
     "embed": ("embed", 1),
     "finetune": ("finetune", 0),
     "index": ("index", 1),
     "search": ("search", 1),
+    "reuse": ("reuse", 1),
     "actions cluster": ("cluster_actions", 1),
     "actions train": ("train_actions", 0),
     "actions locate": ("locate_actions", 1),
@@ -55,7 +57,8 @@ class _Messages(logging.Handler):
 def _messages(quiet: bool) -> Iterator[None]:
     handler, level = _Messages(), log.level
     log.addHandler(handler)
-    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    rank, _ = launch()
+    log.setLevel(logging.WARNING if quiet or rank > 0 else logging.INFO)
     try:
         yield
     finally:

@@ -29,7 +29,6 @@ class Controls:
         debug: Print the traceback of an error.
         device: Where to compute: auto, cpu, mps, cuda or cuda:N.
         threads: The most CPU threads to use. By default one for each core.
-        plugin: Python files or modules that register parts of your own.
     """
 
     json: bool = False
@@ -37,7 +36,6 @@ class Controls:
     debug: bool = False
     device: str | None = None
     threads: int | None = None
-    plugin: Sequence[str] = ()
 
 
 class Parser(argparse.ArgumentParser):
@@ -160,6 +158,7 @@ def parse(name: str, function: Callable, positionals: int, words: Sequence[str])
     parser = Parser(f"scenessl {name}", summary(function))
     _add_parameters(parser, function, positionals)
     _add_parameters(parser, Controls)
+    parser.option("plugin", action="append", help="A Python file or module that registers parts of your own.")
     known, unknown = parser.parse_known_args(words)
     if "plugin" in known and "settings" in inspect.signature(function).parameters:
         # A plugin's settings are known only once its part is chosen, and are checked with the recipe.
@@ -168,7 +167,7 @@ def parse(name: str, function: Callable, positionals: int, words: Sequence[str])
     arguments = vars(parser.parse_args(words))
     controls = _take(arguments, Controls)
     with redirect_stdout(sys.stderr):
-        for plugin in controls.plugin:
+        for plugin in arguments.pop("plugin", []):
             load_plugin(plugin)
     _join_listed(parser, function, positionals, arguments)
     for group_name, group in _groups(function).items():

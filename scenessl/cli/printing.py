@@ -11,7 +11,7 @@ from scenessl.commands.outcomes import Outcome, Trained
 from scenessl.core.hits import Hit
 from scenessl.runtime.machine import launch
 
-_HIT_COLUMNS = ("query", "video", "shot", "scene", "start_timecode", "end_timecode", "score")
+_HIT_COLUMNS = ["query", "video", "shot", "scene", "start_timecode", "end_timecode", "score"]
 _BASELINE_HEADER = ["", "", "equal split", ""]
 
 
@@ -61,8 +61,11 @@ def _print_table(rows: Iterable[Sequence[Any]]) -> None:
 def _print_rows(rows: list[Any]) -> None:
     """Of dataclasses or dictionaries, under the names of their fields."""
     records = [row if isinstance(row, dict) else asdict(row) for row in rows]
-    columns = _HIT_COLUMNS if isinstance(rows[0], Hit) else tuple(records[0])
-    _print_table([columns, *([record.get(column) for column in columns] for record in records)])
+    columns = header = list(records[0])
+    if isinstance(rows[0], Hit):
+        columns = [*_HIT_COLUMNS, "said"] if any(hit.said for hit in rows) else _HIT_COLUMNS
+        header = [rows[0].unit if column == "shot" else column for column in columns]
+    _print_table([header, *([record[column] for column in columns] for record in records)])
 
 
 def _flattened(figures: dict[str, Any]) -> dict[tuple[str, str], Any]:

@@ -24,6 +24,7 @@ _DATA_SUFFIXES = {
     ".npy",
     ".safetensors",
     ".faiss",
+    ".sqlite",
     ".txt",
     ".csv",
     ".json",

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from scenessl.commands.folders import files_under, report_passed_over, videos_among
 from scenessl.core.errors import InputError, require
@@ -148,9 +148,3 @@ def find_sequences(paths: Paths) -> list[Input]:
         paired.append(replace(item, others=(flow,)) if flow else item)
     joined = {flow for item in paired for flow in item.others}
     return [item for item in paired if item.path not in joined]
-
-
-def name_uniquely(inputs: list[Input], owner: Any) -> list[Input]:
-    from scenessl.commands import naming
-
-    return naming.name_uniquely(inputs, owner)
