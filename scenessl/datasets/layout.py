@@ -31,7 +31,9 @@ def folders(root: Path, depth: int = 3) -> Iterator[Path]:
                     raise
                 continue  # the search for inputs warns of it
             yield folder
-            below += [folder / name for name in names if not name.startswith((".", "__")) and not IMDB_ID.fullmatch(name)]
+            below += [
+                folder / name for name in names if not name.startswith((".", "__")) and not IMDB_ID.fullmatch(name)
+            ]
         level = sorted(below)
 
 

@@ -1,5 +1,7 @@
 import csv
 import shutil
+import subprocess
+import sys
 
 import cv2
 import faiss
@@ -8,7 +10,8 @@ import pytest
 
 import scenessl
 from scenessl.core.features import unit_length
-from scenessl.retrieval import structures, updating
+from scenessl.retrieval import checked, structures, updating
+from scenessl.retrieval.manifest import read_manifest
 from tests import media
 
 
@@ -168,3 +171,60 @@ def test_bulk_queries_on_a_gpu_match_the_cpus(library, monkeypatch):
     assert [hit.score for hit in scenessl.search(library, queries, top=3)] == pytest.approx(
         [hit.score for hit in on_gpu], abs=1e-3
     )
+
+
+@pytest.mark.parametrize("part", ["vectors-1.faiss", "shots-1.npy"])
+def test_damage_anywhere_is_refused_or_changes_no_hit(tmp_path, library, monkeypatch, part):
+    """With small blocks, and without the samples that would find any damage in so small a file."""
+    monkeypatch.setattr(checked, "BLOCK_BYTES", 256)
+    monkeypatch.setattr(checked, "signature", lambda path: "")
+    scenessl.index(tmp_path / "features", output=(folder := tmp_path / "again"))
+    right, whole = scenessl.search(folder, "b:15"), (folder / part).read_bytes()
+    refused = 0
+    for start in range(0, len(whole), len(whole) // 40):
+        flipped = bytes(byte ^ 0x55 for byte in whole[start : start + 200])
+        (folder / part).write_bytes(whole[:start] + flipped + whole[start + 200 :])
+        try:
+            assert scenessl.search(folder, "b:15") == right
+        except scenessl.InputError as error:
+            assert f"{part}: is damaged" in str(error)
+            refused += 1
+    must_read_all = part.endswith(".faiss") and not read_manifest(folder).compressed
+    assert refused >= 40 if must_read_all else 0 < refused < 40
+
+
+def test_faiss_is_never_given_a_path_as_on_windows(tmp_path, library, monkeypatch):
+    def without_paths(function):
+        def call(*arguments):
+            assert not any(isinstance(argument, str | int) for argument in arguments)
+            return function(*arguments)
+
+        return call
+
+    for name in ("read_index", "write_index"):
+        monkeypatch.setattr(faiss, name, without_paths(getattr(faiss, name)))
+    folder = shutil.move(library, tmp_path / "Zoë's índex")
+    scenessl.index(output=folder, remove="c")
+    assert scenessl.search(folder, "b:15")[0].video == "b"
+
+
+def test_the_gpu_that_macos_reports_is_left_alone(monkeypatch):
+    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert structures.on_gpu("index") == "index"
+
+
+AS_ON_MACOS = """
+import sys, scenessl
+from scenessl.runtime import hosting
+hosting.APART = True
+scenessl.index(sys.argv[1], output=sys.argv[2])
+print([hit.shot for hit in scenessl.search(sys.argv[2], "a:0", top=2)])
+assert "faiss" not in sys.modules
+"""
+
+
+def test_on_macos_faiss_stays_out_of_the_callers_process(tmp_path):
+    np.save(tmp_path / "a.npy", [[1, 0], [0, 1], [1, 1]])
+    command = [sys.executable, "-c", AS_ON_MACOS, tmp_path / "a.npy", tmp_path / "index"]
+    assert subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout == "[2, 1]\n"
