@@ -1,7 +1,9 @@
 """What the sound says: how each shot sounds, and whether the sound changes, dips or speaks on at a cut.
 
-Every measure has a floor in decibels, so that silence or a steady bed of music says nothing.
+Under a steady bed of music or noise, a cut's sound counts only where it goes beyond what the middles of shots show.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,6 +15,10 @@ _QUIETEST_BAND = -80.0
 """In decibels. What lies below is a codec's noise."""
 _AUDIBLE_DB = 3.0
 """Differences that are smaller than this are not told apart."""
+
+_STEADY_SECONDS = 10
+"""Sound is steady if stretches of this length cannot be told apart."""
+_BED_PERCENTILE = 95
 
 _CHANGE_SECONDS = 3.0
 _CHANGE_WEIGHT = 0.3
@@ -49,6 +55,29 @@ def _profile(sound: Series, start: float, end: float) -> np.ndarray:
     return np.percentile(rows, _BACKGROUND_AND_FOREGROUND, axis=0).ravel()
 
 
+def _is_audible(profiles: np.ndarray) -> bool:
+    """Whether some profiles differ."""
+    return bool((profiles - profiles.mean(axis=0)).std() > _AUDIBLE_DB)
+
+
+def _is_steady(sound: Series, footage: Footage) -> bool:
+    times = footage.shot_times()
+    starts = np.arange(times[0, 0], times[-1, 1] - _STEADY_SECONDS, _STEADY_SECONDS)
+    return len(starts) > 1 and not _is_audible(np.array([_profile(sound, t, t + _STEADY_SECONDS) for t in starts]))
+
+
+def _at_cuts(footage: Footage, measure: Callable[[Series, float], float]) -> np.ndarray | None:
+    """A measure of the sound around a moment, taken at each cut."""
+    sound = _sound_of(footage)
+    if sound is None:
+        return None
+    at_cuts = np.array([measure(sound, cut) for cut in footage.cut_times()], float)
+    if not _is_steady(sound, footage):
+        return at_cuts
+    in_shots = np.array([measure(sound, middle) for middle in footage.shot_times().mean(axis=1)], float)
+    return np.maximum(at_cuts - np.percentile(in_shots, _BED_PERCENTILE, method="higher"), 0)
+
+
 def _unusual(decibels: np.ndarray) -> np.ndarray:
     """In standard deviations from the film's usual cut."""
     deviations = (decibels - np.median(decibels)) / max(decibels.std(), _AUDIBLE_DB)
@@ -59,59 +88,55 @@ def _unusual(decibels: np.ndarray) -> np.ndarray:
 def shot_sounds(footage: Footage) -> np.ndarray | None:
     """How each shot's profile differs from the film's mean."""
     sound = _sound_of(footage)
-    if sound is None:
+    if sound is None or _is_steady(sound, footage):
         return None
     profiles = np.array([_profile(sound, start, end) for start, end in footage.shot_times()])
-    profiles -= profiles.mean(axis=0)
-    return profiles if profiles.std() > _AUDIBLE_DB else None
+    return profiles - profiles.mean(axis=0) if _is_audible(profiles) else None
+
+
+def _change(sound: Series, moment: float) -> float:
+    before, after = _profile(sound, moment - _CHANGE_SECONDS, moment), _profile(sound, moment, moment + _CHANGE_SECONDS)
+    return np.abs(after - before).mean()
 
 
 @register_cue("sound_change")
 def sound_change(footage: Footage) -> np.ndarray | None:
     """How far the seconds after a cut sound from those before it."""
-    sound = _sound_of(footage)
-    if sound is None:
-        return None
-    changes = []
-    for cut in footage.cut_times():
-        before, after = _profile(sound, cut - _CHANGE_SECONDS, cut), _profile(sound, cut, cut + _CHANGE_SECONDS)
-        changes.append(np.abs(after - before).mean())
-    return _CHANGE_WEIGHT * _unusual(np.array(changes))
+    changes = _at_cuts(footage, _change)
+    return None if changes is None else _CHANGE_WEIGHT * _unusual(changes)
+
+
+def _dip(sound: Series, moment: float) -> float:
+    near = _loudness(sound.between(moment - _DIP_SECONDS, moment + _DIP_SECONDS))
+    around = _loudness(sound.between(moment - _DIP_CONTEXT_SECONDS, moment + _DIP_CONTEXT_SECONDS))
+    return np.median(around) - near.min() if len(near) else 0
 
 
 @register_cue("sound_dip")
 def sound_dip(footage: Footage) -> np.ndarray | None:
     """How far the quietest moment at a cut lies below the loudness around it."""
-    sound = _sound_of(footage)
-    if sound is None:
-        return None
-    level = Series(sound.rate, _loudness(sound.values)[:, None])
-    dips = []
-    for cut in footage.cut_times():
-        at_cut = level.between(cut - _DIP_SECONDS, cut + _DIP_SECONDS)
-        around = level.between(cut - _DIP_CONTEXT_SECONDS, cut + _DIP_CONTEXT_SECONDS)
-        dips.append(np.median(around) - at_cut.min() if len(at_cut) else 0.0)
-    return _DIP_WEIGHT * _unusual(np.array(dips))
+    dips = _at_cuts(footage, _dip)
+    return None if dips is None else _DIP_WEIGHT * _unusual(dips)
 
 
-def _speaks_across(voice: Series, cut: float) -> bool:
+def _is_spoken(sound: Series, moment: float) -> bool:
     """Speech stands out from the background, and rises and falls with its syllables."""
-    before, after = voice.between(cut - _VOICE_SECONDS, cut), voice.between(cut, cut + _VOICE_SECONDS)
-    pause = max(round(_PAUSE_SECONDS * voice.rate), 1)
+
+    def voice(start: float, end: float) -> np.ndarray:
+        return _loudness(sound.between(moment + start, moment + end)[:, _VOICE_BANDS])
+
+    before, after = voice(-_VOICE_SECONDS, 0), voice(0, _VOICE_SECONDS)
+    pause = max(round(_PAUSE_SECONDS * sound.rate), 1)
     if min(len(before), len(after)) <= pause:
         return False
-    around = voice.between(cut - _CHANGE_SECONDS, cut + _CHANGE_SECONDS)
-    background = np.percentile(around, _BACKGROUND_AND_FOREGROUND[0])
+    background = np.percentile(voice(-_CHANGE_SECONDS, _CHANGE_SECONDS), _BACKGROUND_AND_FOREGROUND[0])
     stands_out = min(before[-pause:].max(), after[:pause].max()) > background + _FOREGROUND_DB
-    has_syllables = all(np.abs(np.diff(side, axis=0)).mean() > _AUDIBLE_DB for side in (before, after))
+    has_syllables = all(np.abs(np.diff(side)).mean() > _AUDIBLE_DB for side in (before, after))
     return bool(stands_out and has_syllables)
 
 
 @register_cue("speech")
 def speech(footage: Footage) -> np.ndarray | None:
     """A voice that runs across a cut ties its two shots together."""
-    sound = _sound_of(footage)
-    if sound is None:
-        return None
-    voice = Series(sound.rate, _loudness(sound.values[:, _VOICE_BANDS])[:, None])
-    return _SPEECH_WEIGHT * np.array([_speaks_across(voice, cut) for cut in footage.cut_times()])
+    is_spoken = _at_cuts(footage, _is_spoken)
+    return None if is_spoken is None else _SPEECH_WEIGHT * is_spoken
