@@ -103,7 +103,9 @@ def _films_with_glimpses(footage: "Footage") -> list[IndexedFilm]:
 
 
 def _in_seconds(repeat: Repeat, film: IndexedFilm, other: IndexedFilm, rate: int) -> Reuse:
-    start, other_start, length = repeat.start / rate, repeat.other_start / rate, repeat.length / rate
+    lead = min(_BLURRED_STEPS, repeat.start, repeat.other_start)
+    start, other_start = (repeat.start - lead) / rate, (repeat.other_start - lead) / rate
+    length = (lead + repeat.length + _BLURRED_STEPS) / rate
     return Reuse(
         video=film.name,
         start=start,

@@ -21,13 +21,17 @@ _LEAST_CONTRAST = 60
 """A picture with less than this, as the length of its weighted frequencies, counts as partly blank."""
 _ALIKE = 0.8
 """The least cosine between two copies of a picture."""
+_SLACK_FOR_CHANGE = 0.1
+"""It falls by this much of the squared change, since in fast movement a sixteenth of a second shows."""
 _ALIKE_IF_STILL = 0.99
-"""And the least where there is no movement to go by."""
+"""The least cosine where there is no movement to go by."""
 _NOISE = 1e-3
 """The squared change from step to step that compression alone gives."""
 _NEEDED_AGREEMENT = 0.55
 _STILL_AGREEMENT = 0.7
 """What two pictures count for that are the same and do not move, where the same movement counts for 1."""
+_DOUBTFUL_AGREEMENT = 0.5
+"""And two that are only alike, and do not move."""
 _UNLIKE = -1.0
 _LEAST_EVIDENCE = 1.5
 _MARGIN = 16
@@ -78,9 +82,9 @@ class _Film:
 
 def _evidence(likeness: np.ndarray, shared_change: np.ndarray, energy: np.ndarray) -> np.ndarray:
     """For pairs of steps: above 0 where they seem to be the same footage."""
-    if_still = np.where(likeness > _ALIKE_IF_STILL, _STILL_AGREEMENT, _NEEDED_AGREEMENT - 0.05)
+    if_still = np.where(likeness > _ALIKE_IF_STILL, _STILL_AGREEMENT, _DOUBTFUL_AGREEMENT)
     agreement = (2 * shared_change + if_still * _NOISE) / (energy + _NOISE)
-    return np.where(likeness > _ALIKE, agreement - _NEEDED_AGREEMENT, _UNLIKE)
+    return np.where(likeness > _ALIKE - _SLACK_FOR_CHANGE * energy, agreement - _NEEDED_AGREEMENT, _UNLIKE)
 
 
 def _best_runs(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
