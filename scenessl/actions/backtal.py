@@ -1,28 +1,28 @@
 """BackTAL (Yang et al., 2021): actions from each video's classes and a click on each stretch of background."""
 
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from scenessl.actions.config import ActionsConfig, BacktalConfig
+from scenessl.actions.config import BacktalConfig, register_locator
 from scenessl.actions.corpus import BACKGROUND, Corpus
-from scenessl.actions.locator import Card, Locator
+from scenessl.actions.locator import Locator, LocatorCard
 from scenessl.actions.proposals import contrast, detections, edges_of, resampled, stretches
-from scenessl.core.features import Features
 from scenessl.core.spans import Spans
-from scenessl.training.loop import fit
-from scenessl.training.run import Run
-from scenessl.training.task import Batch, Batches, Task
+from scenessl.core.timeline import Timeline
+from scenessl.training.task import Batch, Batches
 
 _EMBEDDING = 32
 _ALIKE, _UNLIKE = 0.5, 0.1
 _UNCLICKED = -100
 _SNIPPET_SECONDS = 0.28  # about what the paper has on THUMOS14
+_FEWEST_SNIPPETS, _MOST_SNIPPETS = 16, 750
 _FINER = 4  # points of a curve for each snippet
+_THRESHOLD_STEP = 0.025
+_MAGNITUDE_THRESHOLDS = np.arange(0.3, 0.76, 0.075)
 
 
 def _beside(values: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,75 +39,6 @@ def mix_taps(taps: Tensor, affinity: tuple[Tensor, Tensor]) -> Tensor:
 
 def top_mean(logits: Tensor, count: float) -> Tensor:
     return logits.topk(min(max(int(count), 1), logits.shape[1]), dim=1).values.mean(dim=1)
-
-
-class Branch(NamedTuple):
-    logits: Tensor
-    """`[batch, time, class]`, with the background last."""
-    hidden: Tensor
-
-
-class Backtal(Locator):
-    method = "backtal"
-    config: BacktalConfig
-
-    def __init__(self, config: BacktalConfig, card: Card) -> None:
-        super().__init__(config, card)
-        dim, width, narrow = card.space.dim, config.width, config.width // 4
-        self.gate = nn.Sequential(nn.Linear(dim, narrow), nn.LeakyReLU(), nn.Linear(narrow, 1), nn.Sigmoid())
-        self.embedding = nn.Sequential(
-            nn.Conv1d(dim, narrow, 3, padding=1), nn.LeakyReLU(), nn.Conv1d(narrow, _EMBEDDING, 3, padding=1)
-        ).requires_grad_(config.affinity_convolution or config.affinity_weight > 0)
-        self.first, self.second = nn.Linear(dim, 3 * width, bias=False), nn.Linear(width, 3 * width, bias=False)
-        self.classifier = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(width, len(card.classes) + 1, bias=False))
-
-    def forward(self, vectors: Tensor) -> tuple[list[Branch], Tensor, Tensor]:
-        """The suppressed branch and, in training, the base one; the gate; and the embedding."""
-        inputs = self.standard(vectors)
-        gate = self.gate(inputs)
-        embedding = functional.normalize(self.embedding(inputs.mT).mT, dim=-1)
-        left, right = ((embedding * other).sum(dim=-1, keepdim=True) for other in _beside(embedding))
-        affinity = (left, right) if self.config.affinity_convolution else (torch.ones_like(left),) * 2
-
-        def branch(taps: Tensor) -> Branch:
-            hidden = functional.leaky_relu(mix_taps(taps, affinity))
-            logits = self.classifier(functional.leaky_relu(mix_taps(self.second(hidden), affinity)))
-            return Branch(logits.float(), hidden)
-
-        # The gate is one number for each snippet, so both branches can share the widest product.
-        taps = self.first(inputs)
-        return [branch(gate * taps), *([branch(taps)] if self.training else [])], gate.float(), embedding.float()
-
-    @torch.no_grad()
-    def locate(self, features: Features) -> Spans:
-        config, edges = self.config, edges_of(features.timeline)
-        duration, length = edges[-1] - edges[0], self.card.sizes["length"]
-        # A video far longer or shorter than any in training keeps snippets of a length that the model knows.
-        count = max(round(duration / np.clip(duration / length, *self.card.sizes["snippet_seconds"])), 1)
-        (found,), _, _ = self(torch.from_numpy(resampled(features.vectors, edges, count))[None])
-        chances = top_mean(found.logits, config.top * min(count, length)).softmax(dim=-1)[0, :-1].tolist()
-
-        def curve(values: Tensor) -> np.ndarray:
-            low, high = values.min().clamp(min=0), values.max().clamp(min=0)
-            scaled = (values - low) / (high - low) if high > low else (values > 0).float()
-            return functional.interpolate(scaled[None, None], _FINER * count, mode="linear")[0, 0].cpu().numpy()
-
-        magnitude = curve(found.hidden[0].norm(dim=-1))
-        loud = [stretches(magnitude > level) for level in np.arange(0.3, 0.76, 0.075) if config.magnitude_proposals]
-        proposals = []
-        for label, chance, logits in zip(self.card.classes, chances, found.logits[0].T):
-            if chance < config.class_threshold:
-                continue
-            own = curve(logits)
-            cut = [np.where(own > level, own, 0) for level in np.arange(0, config.last_threshold + 1e-6, 0.025)]
-            pairs = [*((part, stretches(part > 0)) for part in cut), *((own, ranges) for ranges in loud)]
-            scores = np.concatenate([contrast(*pair, config.margin) for pair in pairs]) + config.class_weight * chance
-            shares = np.concatenate([ranges for _, ranges in pairs]) / len(own)
-            shares += np.diff(shares) * config.trim * [1, -1]
-            if config.whole_video is not None:
-                shares, scores = np.vstack([shares, [0, 1]]), np.append(scores, config.whole_video)
-            proposals.append((label, edges[0] + duration * shares, scores))
-        return detections(proposals, features.timeline, config.suppression)
 
 
 def _mean(values: Tensor, chosen: Tensor) -> Tensor:
@@ -133,14 +64,68 @@ def affinity_loss(embedding: Tensor, foreground: Tensor, background: Tensor) -> 
     return _mean(alike + unlike, background.any(dim=1))
 
 
-class _Training(Task):
-    def __init__(self, model: Backtal) -> None:
-        super().__init__()
-        self.model = model
+def _curve(values: Tensor) -> np.ndarray:
+    """A value for each snippet, scaled to reach 1 and drawn finer. What is negative stays so."""
+    low, high = values.min().clamp(min=0), values.max().clamp(min=0)
+    scaled = (values - low) / (high - low) if high > low else (values > 0).float()
+    return functional.interpolate(scaled[None, None], _FINER * len(values), mode="linear")[0, 0].cpu().numpy()
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        config, labels, clicks = self.model.config, batch["labels"], batch["clicks"]
-        (suppressed, base), gate, embedding = self.model(batch["vectors"])
+
+class Branch(NamedTuple):
+    logits: Tensor
+    """`[batch, time, class]`, with the background last."""
+    hidden: Tensor
+
+
+@register_locator("backtal")
+class Backtal(Locator):
+    learns_from_clicks = True
+    settings_group = "backtal"
+
+    def __init__(self, card: LocatorCard, **settings: Any) -> None:
+        super().__init__(card)
+        self.config = config = BacktalConfig(**settings)
+        dim, width, narrow = card.dim, config.width, config.width // 4
+        self.gate = nn.Sequential(nn.Linear(dim, narrow), nn.LeakyReLU(), nn.Linear(narrow, 1), nn.Sigmoid())
+        self.embedding = nn.Sequential(
+            nn.Conv1d(dim, narrow, 3, padding=1), nn.LeakyReLU(), nn.Conv1d(narrow, _EMBEDDING, 3, padding=1)
+        ).requires_grad_(config.affinity_convolution or config.affinity_weight > 0)
+        self.first, self.second = nn.Linear(dim, 3 * width, bias=False), nn.Linear(width, 3 * width, bias=False)
+        self.classifier = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(width, len(card.classes) + 1, bias=False))
+
+    def measure(self, corpus: Corpus) -> None:
+        super().measure(corpus)
+        fitting = min(np.median(corpus.durations) / _SNIPPET_SECONDS, np.median(corpus.row_counts))
+        length = self.config.length or int(np.clip(fitting, _FEWEST_SNIPPETS, _MOST_SNIPPETS))
+        seconds = [float(corpus.durations.min() / length), float(corpus.durations.max() / length)]
+        self.card.sizes.update(length=length, snippet_seconds=seconds)
+
+    def batches(self, corpus: Corpus) -> Batches:
+        return _Videos(corpus, self.card.sizes["length"])
+
+    def _branch(self, taps: Tensor, affinity: tuple[Tensor, Tensor]) -> Branch:
+        hidden = functional.leaky_relu(mix_taps(taps, affinity))
+        logits = self.classifier(functional.leaky_relu(mix_taps(self.second(hidden), affinity)))
+        return Branch(logits.float(), hidden)
+
+    def forward(self, vectors: Tensor) -> tuple[list[Branch], Tensor, Tensor]:
+        """The suppressed branch and, in training, the base one; the gate; and the embedding."""
+        inputs = self.standard(vectors)
+        gate = self.gate(inputs)
+        embedding = functional.normalize(self.embedding(inputs.mT).mT, dim=-1)
+        left, right = ((embedding * other).sum(dim=-1, keepdim=True) for other in _beside(embedding))
+        if not self.config.affinity_convolution:
+            left = right = torch.ones_like(left)
+        # The gate is one number for each snippet, so both branches can share the widest product.
+        taps = self.first(inputs)
+        branches = [self._branch(gate * taps, (left, right))]
+        if self.training:
+            branches.append(self._branch(taps, (left, right)))
+        return branches, gate.float(), embedding.float()
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        config, labels, clicks = self.config, batch["labels"], batch["clicks"]
+        (suppressed, base), gate, embedding = self(batch["vectors"])
         length, background = clicks.shape[1], clicks == labels.shape[1]
 
         def video_loss(branch: Branch, with_background: float) -> Tensor:
@@ -150,46 +135,70 @@ class _Training(Task):
 
         actions = suppressed.logits[..., :-1].detach()
         tops = torch.zeros_like(actions).scatter(1, actions.topk(max(int(config.top * length), 1), dim=1).indices, 1)
+        foreground = (tops * labels[:, None]).any(dim=-1)
         at_clicks = functional.cross_entropy(base.logits.mT, clicks, ignore_index=_UNCLICKED, reduction="sum")
         figures = {
             "video": video_loss(base, 1) + video_loss(suppressed, 0),
             "click": at_clicks / (clicks != _UNCLICKED).sum().clamp(min=1),
             "separation": separation_loss(base.logits[..., :-1], labels, background, config.separation_top * length),
-            "affinity": affinity_loss(embedding, (tops * labels[:, None]).any(dim=-1), background),
+            "affinity": affinity_loss(embedding, foreground, background),
             "gate": gate.sum(dim=1).mean(),
         }
         weights = (1, config.click_weight, config.separation_weight, config.affinity_weight, config.sparsity)
-        return figures | {"loss": torch.stack([own * weight for own, weight in zip(figures.values(), weights)]).sum()}
+        terms = [figure * weight for figure, weight in zip(figures.values(), weights)]
+        return figures | {"loss": torch.stack(terms).sum()}
 
-    def export(self, run: Path) -> None:
-        self.model.save(run)
+    def _proposals(self, curve: np.ndarray, chance: float, loud: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """One class's ranges, as shares of the video, and their scores."""
+        config, ranges, contrasts = self.config, [], []
+        for level in np.arange(0, config.last_threshold + 1e-6, _THRESHOLD_STEP):
+            above = curve > level
+            ranges.append(stretches(above))
+            contrasts.append(contrast(np.where(above, curve, 0), ranges[-1], config.margin))
+        for loud_ranges in loud:
+            ranges.append(loud_ranges)
+            contrasts.append(contrast(curve, loud_ranges, config.margin))
+        shares, scores = np.concatenate(ranges) / len(curve), np.concatenate(contrasts) + config.class_weight * chance
+        shares += np.diff(shares) * config.trim * [1, -1]
+        if config.whole_video is not None:
+            shares, scores = np.vstack([shares, [0, 1]]), np.append(scores, config.whole_video)
+        return shares, scores
+
+    def detect(self, rows: np.ndarray, timeline: Timeline) -> Spans:
+        config, edges = self.config, edges_of(timeline)
+        duration, length = edges[-1] - edges[0], self.card.sizes["length"]
+        # A video far longer or shorter than any in training keeps snippets of a length that the model knows.
+        snippet_seconds = np.clip(duration / length, *self.card.sizes["snippet_seconds"])
+        count = max(round(duration / snippet_seconds), 1)
+        (branch,), _, _ = self(torch.from_numpy(resampled(rows, edges, count))[None])
+        chances = top_mean(branch.logits, config.top * min(count, length)).softmax(dim=-1)[0, :-1].tolist()
+        loud = []
+        if config.magnitude_proposals:
+            magnitude = _curve(branch.hidden[0].norm(dim=-1))
+            loud = [stretches(magnitude > level) for level in _MAGNITUDE_THRESHOLDS]
+        found = []
+        for label, chance, logits in zip(self.card.classes, chances, branch.logits[0].T):
+            if chance >= config.class_threshold:
+                shares, scores = self._proposals(_curve(logits), chance, loud)
+                found.append((label, edges[0] + duration * shares, scores))
+        return detections(found, timeline, config.suppression)
 
 
 class _Videos(Batches):
+    """Whole videos, each resampled to `length` snippets."""
+
     def __init__(self, corpus: Corpus, length: int) -> None:
         self.corpus, self.length = corpus, length
         self.samples, self.fingerprint = len(corpus.examples), corpus.fingerprint
 
     def load(self, step: int, batch: int, part: slice, seed: int) -> dict[str, np.ndarray]:
-        corpus, classes = self.corpus, len(self.corpus.classes)
         epochs, places = np.divmod(step * batch + np.arange(batch)[part], self.samples)
         orders = {epoch: np.random.default_rng([seed, epoch]).permutation(self.samples) for epoch in set(epochs)}
-        videos = [orders[epoch][place] for epoch, place in zip(epochs, places)]
-        labels = np.zeros((len(videos), classes), np.float32)
-        clicks = np.full((len(videos), self.length), _UNCLICKED)
-        for row, video in enumerate(videos):
-            example = corpus.examples[video]
-            labels[row, example.classes] = 1
-            snippets = (example.clicks - corpus.edges[video][0]) / corpus.durations[video] * self.length
-            clicked = np.where(example.clicked == BACKGROUND, classes, example.clicked)
-            clicks[row, snippets.astype(int).clip(0, self.length - 1)] = clicked
-        vectors = np.stack([resampled(corpus.vectors(video), corpus.edges[video], self.length) for video in videos])
-        return {"vectors": vectors, "labels": labels, "clicks": clicks}
-
-
-def train_backtal(corpus: Corpus, config: ActionsConfig, run: Run) -> None:
-    fitting = min(np.median(corpus.durations) / _SNIPPET_SECONDS, np.median(corpus.rows))
-    length = config.backtal.length or int(np.clip(fitting, 16, 750))
-    seconds = [float(corpus.durations.min() / length), float(corpus.durations.max() / length)]
-    card = Card.of(corpus, length=length, snippet_seconds=seconds)
-    fit(lambda: _Training(Backtal(config.backtal, card).measure(corpus)), _Videos(corpus, length), run)
+        videos = self.corpus.only(orders[epoch][place] for epoch, place in zip(epochs, places))
+        clicks = np.full((len(epochs), self.length), _UNCLICKED)
+        for sample, example in enumerate(videos.examples):
+            snippets = (example.clicks - example.edges[0]) / example.duration * self.length
+            clicked = np.where(example.clicked == BACKGROUND, len(videos.classes), example.clicked)
+            clicks[sample, snippets.astype(int).clip(0, self.length - 1)] = clicked
+        vectors = np.stack([resampled(example.rows(), example.edges, self.length) for example in videos.examples])
+        return {"vectors": vectors, "labels": videos.presence().astype(np.float32), "clicks": clicks}

@@ -1,8 +1,14 @@
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, ClassVar
 
 from scenessl.core.errors import require, within
-from scenessl.training.config import OptimizerConfig, TrainingConfig
+from scenessl.core.rows import MOTION
+from scenessl.runtime.registry import Registry, own_settings
+from scenessl.training.config import OptimizerConfig, TrainingConfig, added
+
+LOCATORS = Registry("locator", "scenessl.actions.parts")
+register_locator = LOCATORS.register
+"""Decorates a subclass of `Locator`, so that `method` can name it."""
 
 
 @dataclass
@@ -72,6 +78,7 @@ class ScnnConfig:
         width: Of the networks' layers.
         positive: The IoU above which a window is an action.
         background: The IoU below which it is background.
+        background_share: Of the windows that the localisation network trains on. If null, one class's worth.
         proposal_threshold: The probability that the proposal network must give a window. At 0 there is no such stage.
         classification: Start the localisation network from a classification network.
         overlap_weight: Of the overlap loss.
@@ -89,6 +96,7 @@ class ScnnConfig:
     width: int = 128
     positive: float = 0.7
     background: float = 0.3
+    background_share: float | None = None
     proposal_threshold: float = 0.7
     classification: bool = True
     overlap_weight: float = 1.0
@@ -99,7 +107,7 @@ class ScnnConfig:
     def __post_init__(self) -> None:
         within(self, "scnn.", 0.01, 100_000, "shortest", "longest")
         within(self, "scnn.", 1, 8, "per_octave")
-        within(self, "scnn.", 0.02, 1, "step", "positive", "background")
+        within(self, "scnn.", 0.02, 1, "step", "positive", "background", "background_share")
         within(self, "scnn.", 4, 4096, "samples", "width")
         within(self, "scnn.", 0, 1, "proposal_threshold", "suppression")
         within(self, "scnn.", 0, 10, "context", "overlap_weight", "overlap_power")
@@ -107,14 +115,63 @@ class ScnnConfig:
 
 
 @dataclass
+class ActionformerConfig:
+    """ActionFormer.
+
+    Args:
+        step: The seconds in a step of the finest level. By default a short training action has eight, rows allowing.
+        crop: The steps in a training sample. By default twice those of a long training action, and at least 128.
+        levels: Of the pyramid, each half as long as the last.
+        width: Of every layer.
+        attention: The steps that each block attends over. At 0 the blocks are convolutions. The paper has 19.
+        dropout: Of the input's numbers.
+        stretch: Training videos are played up to this many times faster or slower.
+        least_score: Detections that score less are dropped.
+        sigma: Of soft suppression: the lower, the more a detection loses by overlapping a better one.
+    """
+
+    step: float | None = None
+    crop: int | None = None
+    levels: int = 6
+    width: int = 64
+    attention: int = 0
+    dropout: float = 0.3
+    stretch: float = 1.4
+    least_score: float = 0.03
+    sigma: float = 0.5
+
+    def __post_init__(self) -> None:
+        within(self, "actionformer.", 0.001, 100_000, "step")
+        within(self, "actionformer.", 4, 8192, "crop", "width")
+        within(self, "actionformer.", 1, 12, "levels", "stretch")
+        within(self, "actionformer.", 0, 255, "attention")
+        within(self, "actionformer.", 0, 0.99, "dropout")
+        within(self, "actionformer.", 0.0001, 1, "least_score", "sigma")
+        require(self.width % 4 == 0, "actionformer.width must be a multiple of 4, the number of attention heads")
+        require(self.attention == 0 or self.attention % 2, "actionformer.attention must be 0 or odd")
+
+
+@dataclass
 class ActionsConfig(TrainingConfig):
     """Training a model that locates actions.
 
     Args:
-        method: BackTAL learns from each video's classes and from clicks; Segment-CNN (`scnn`) from full labels.
+        method: `backtal` learns from each video's classes and from clicks; `actionformer` and `scnn` from full labels.
+        held_out: The share of the videos, 200 at most, that is kept out of training to check the locator on.
+        centring: The share of each video's mean that is taken from its rows. By default, as much as the training
+            videos' classes do not explain of their means.
+        scale_each: Divide each number of a row by its own spread, and not all by one.
+        motion: Also read the motion stream, where the features have one.
     """
 
-    method: Literal["backtal", "scnn"] = "backtal"
+    shares_may_repeat: ClassVar[bool] = True
+
+    method: str = "backtal"
+    settings: dict[str, Any] = own_settings(LOCATORS, named_by="method")  # noqa: RUF009
+    held_out: float = added(0.15, formerly=0.0)
+    centring: float | None = added(None, formerly=0.0)
+    scale_each: bool = added(True, formerly=False)
+    motion: bool = added(True, formerly=False)
     epochs: float = 40
     least_steps: int = 300
     batch: int = 16
@@ -123,6 +180,16 @@ class ActionsConfig(TrainingConfig):
     )
     backtal: BacktalConfig = field(default_factory=BacktalConfig)
     scnn: ScnnConfig = field(default_factory=ScnnConfig)
+    actionformer: ActionformerConfig = field(default_factory=ActionformerConfig)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        within(self, "", 0, 0.5, "held_out")
+        within(self, "", 0, 1, "centring")
+
+    def streams(self) -> list[str]:
+        """Those that are read beside the picture."""
+        return [MOTION] if self.motion else []
 
 
 @dataclass

@@ -1,61 +1,188 @@
-"""The training videos of a locator. Their features are kept in a temporary file, since HACS's would fill memory."""
+"""The videos that a locator learns from."""
 
-import tempfile
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from scenessl.actions.proposals import edges_of
-from scenessl.core.features import Features
+from scenessl.core.errors import require
+from scenessl.core.features import Features, OneSpace, Space
 from scenessl.core.rows import Rows, Windowing
 
 BACKGROUND = -1
+_STRIDE_TOLERANCE = 1.15  # the most that videos' strides may differ by, as a ratio, and still count as one
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledVideo:
+    """One video to train a locator on.
+
+    Args:
+        features: Its rows, which must have times.
+        labels: The class of each action.
+        seconds: `[action, 2]`: each one's start and end. Without them, the labels are of the whole video.
+        clicks: Moments in seconds, each with the class that is seen there, or with None for the background.
+        ambiguous: `[stretch, 2]`: seconds in which no click is simulated.
+    """
+
+    features: Features
+    labels: Sequence[str]
+    seconds: ArrayLike | None = None
+    clicks: Sequence[tuple[float, str | None]] = ()
+    ambiguous: ArrayLike = ()
+
+
+def joined_rows(features: Features, streams: Collection[str], chosen: Any = slice(None)) -> np.ndarray:
+    """The chosen rows of the picture's vectors, with those of the named streams beside them."""
+    vectors = np.asarray(features.vectors[chosen], np.float32)
+    if not streams:
+        return vectors
+    return np.concatenate([vectors, *(features.streams[name][chosen] for name in streams)], axis=-1, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """One video's labels. Classes are numbers, and times are seconds."""
+    """One video of a corpus. Classes are numbers, and times are seconds."""
 
+    features: Features
+    edges: np.ndarray
+    """Where each row starts, and where the last one ends."""
     classes: np.ndarray
     ranges: np.ndarray | None
     """One for each of `classes`, unless those are of the whole video."""
     clicks: np.ndarray
     clicked: np.ndarray
     """Each click's class, or `BACKGROUND`."""
+    streams: Collection[str] = ()
+    offset: np.ndarray | float = 0.0
+    """What centring takes from each row."""
+
+    @property
+    def duration(self) -> float:
+        return float(self.edges[-1] - self.edges[0])
+
+    def rows(self, chosen: Any = slice(None)) -> np.ndarray:
+        return joined_rows(self.features, self.streams, chosen) - self.offset
+
+    def rows_at(self, seconds: np.ndarray) -> np.ndarray:
+        return self.rows(row_numbers(self.edges, seconds))
 
 
+def row_numbers(edges: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """The row that holds each moment. Past the video's ends, it is the first or the last."""
+    return (edges.searchsorted(seconds, "right") - 1).clip(0, len(edges) - 2)
+
+
+@dataclass(frozen=True, eq=False)
 class Corpus:
-    def __init__(
-        self, videos: Iterable[tuple[Features, Example]], classes: list[str], given: Rows, fingerprint: str
-    ) -> None:
-        self.classes, self.given, self.fingerprint = classes, given, fingerprint
-        self.examples: list[Example] = []
-        self.edges: list[np.ndarray] = []
-        windowings, total, squares = set(), np.zeros(1), 0.0
-        with tempfile.TemporaryFile() as file:
-            for features, example in videos:
-                self.space = features.space
-                self.examples.append(example)
-                self.edges.append(edges_of(features.timeline))
-                windowings.add(features.windowing)
-                vectors = features.vectors.astype(np.float32, copy=False)
-                total = total + vectors.sum(axis=0, dtype=np.float64)
-                squares += np.vecdot(vectors, vectors).sum(dtype=np.float64)
-                file.write(vectors.tobytes())
-            file.flush()
-            self._vectors = np.memmap(file, np.float32, "r").reshape(-1, self.space.dim)
-        self._starts = np.cumsum([0, *(len(edges) - 1 for edges in self.edges)])
-        self.windowing: Windowing | None = windowings.pop() if len(windowings) == 1 else None
-        self.mean = total / len(self._vectors)
-        self.spread = max(float(squares / len(self._vectors) - self.mean @ self.mean) / self.space.dim, 1e-12) ** 0.5
-        self.durations = np.array([edges[-1] - edges[0] for edges in self.edges])
-        self.rows = np.diff(self._starts)
+    examples: list[Example]
+    classes: list[str]
+    space: Space
+    streams: dict[str, int] = field(default_factory=dict)
+    """The width of each stream that is read beside the picture."""
+    given: Rows = field(default_factory=Rows)
+    """What was said of the features, if they came from another tool."""
+    fingerprint: str = ""
 
-    def vectors(self, video: int) -> np.ndarray:
-        return self._vectors[self._starts[video] : self._starts[video + 1]]
+    @property
+    def timed(self) -> bool:
+        return all(example.ranges is not None for example in self.examples)
+
+    @cached_property
+    def durations(self) -> np.ndarray:
+        return np.array([example.duration for example in self.examples])
+
+    @cached_property
+    def row_counts(self) -> np.ndarray:
+        return np.array([len(example.edges) - 1 for example in self.examples])
+
+    def row_seconds(self) -> float:
+        """In the median video."""
+        return float(np.median(self.durations / self.row_counts))
 
     def stride(self) -> float | None:
         """The seconds in a row, if all the videos agree on that."""
-        strides = self.durations / self.rows
-        return float(np.median(strides)) if strides.max() < 1.15 * strides.min() else None
+        strides = self.durations / self.row_counts
+        return self.row_seconds() if strides.max() < _STRIDE_TOLERANCE * strides.min() else None
+
+    def windowing(self) -> Windowing | None:
+        """How the videos were embedded, if all were embedded alike."""
+        windowings = {example.features.windowing for example in self.examples}
+        return windowings.pop() if len(windowings) == 1 else None
+
+    def action_lengths(self) -> tuple[np.ndarray, np.ndarray]:
+        """The seconds that each action of a `timed` corpus lasts, and its class."""
+        ranges = np.vstack([example.ranges for example in self.examples if example.ranges is not None])
+        return ranges[:, 1] - ranges[:, 0], np.concatenate([example.classes for example in self.examples])
+
+    def click_count(self) -> int:
+        return sum(len(example.clicks) for example in self.examples)
+
+    def presence(self) -> np.ndarray:
+        """`[video, class]`: whether the video has the class."""
+        present = np.zeros((len(self.examples), len(self.classes)), bool)
+        for video, example in enumerate(self.examples):
+            present[video, example.classes] = True
+        return present
+
+    def only(self, videos: Iterable[int]) -> "Corpus":
+        return replace(self, examples=[self.examples[video] for video in videos])
+
+
+def simulated_clicks(ranges: np.ndarray, edges: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A moment drawn evenly from each stretch of background that is at least a row long."""
+    ranges = ranges[np.argsort(ranges[:, 0])].clip(edges[0], edges[-1])
+    starts = np.append(edges[0], np.maximum.accumulate(ranges[:, 1]))
+    ends = np.append(ranges[:, 0], edges[-1])
+    wide = ends - starts >= np.diff(edges).mean() - 1e-6
+    return random.uniform(starts[wide], ends[wide])
+
+
+def _ranges_of(video: LabelledVideo, name: str) -> np.ndarray | None:
+    if not len(video.labels):
+        return np.empty((0, 2))
+    if video.seconds is None:
+        return None
+    ranges = np.asarray(video.seconds, float)
+    require(ranges.shape == (len(video.labels), 2), f"{name}: needs a start and an end for each of its labels")
+    is_in_order = np.isfinite(ranges).all() and (ranges[:, 0] <= ranges[:, 1]).all()
+    require(is_in_order, f"{name}: has an action that ends before it starts, or at no time")
+    return ranges
+
+
+def _example(
+    video: LabelledVideo, name: str, numbers: dict[str | None, int], clicker: np.random.Generator | None
+) -> Example:
+    require(video.features.timeline.seconds is not None, f"{name}: its features do not say how long a row lasts")
+    edges, ranges = edges_of(video.features.timeline), _ranges_of(video, name)
+    clicks = [(moment, label) for moment, label in video.clicks if moment <= edges[-1]]
+    if clicker and ranges is not None:
+        avoided = np.vstack([ranges, np.reshape(video.ambiguous, (-1, 2))])
+        clicks = [(moment, None) for moment in simulated_clicks(avoided, edges, clicker)]
+    for _, label in clicks:
+        require(label in numbers, f"{name}: has a click on {label}, which is not a class")
+    classes = np.array([numbers[label] for label in video.labels], int)
+    moments = np.array([moment for moment, _ in clicks], float)
+    clicked = np.array([numbers[label] for _, label in clicks], int)
+    return Example(video.features, edges, classes, ranges, moments, clicked)
+
+
+def build_corpus(videos: Sequence[LabelledVideo], streams: Collection[str], click_seed: int | None) -> Corpus:
+    """Of `streams`, it reads those that every video has. With a `click_seed`, clicks are simulated."""
+    classes = sorted({label for video in videos for label in video.labels})
+    require(classes, "none of the training videos has an action")
+    require(all(isinstance(label, str) for label in classes), "the name of a class must be text")
+    numbers = {None: BACKGROUND} | {label: number for number, label in enumerate(classes)}
+    clicker = None if click_seed is None else np.random.default_rng(click_seed)
+    shared = [name for name in streams if all(name in video.features.streams for video in videos)]
+    one_space, examples = OneSpace(), []
+    for number, video in enumerate(videos):
+        name = f"video {number}"
+        one_space.check(video.features.space, name)
+        examples.append(replace(_example(video, name, numbers, clicker), streams=shared))
+    first = videos[0].features
+    return Corpus(examples, classes, first.space, {name: first.streams[name].shape[1] for name in shared})

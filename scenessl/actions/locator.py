@@ -1,67 +1,160 @@
-"""What BackTAL and Segment-CNN share: a trained model's classes, the features that it goes with, and its file."""
+"""What every trained locator has: its classes, the features that it goes with, its training and its file."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from scenessl.actions.corpus import Corpus
+from scenessl.actions.config import LOCATORS, ActionsConfig
+from scenessl.actions.corpus import Corpus, joined_rows
+from scenessl.actions.crops import Crops
+from scenessl.actions.proposals import detections, edges_of, stretches
+from scenessl.actions.scaling import moments, spreads
+from scenessl.core.errors import MismatchError, require
 from scenessl.core.features import Features, Space
 from scenessl.core.rows import Rows, Windowing
 from scenessl.core.spans import Spans
+from scenessl.core.timeline import Timeline
 from scenessl.encoder.weights import fingerprint, write_weights
+from scenessl.runtime.files import PathLike
+from scenessl.training.loop import fit
+from scenessl.training.run import Run
+from scenessl.training.task import Batch, Batches, Task
+
+_CROP_ROWS = 128
 
 
 @dataclass(frozen=True)
-class Card:
+class LocatorCard:
     classes: list[str]
     space: Space
-    windowing: Windowing | None
+    windowing: Windowing | None = None
     """How to embed a video for this model, if it was trained on our own features."""
-    rows: Rows
+    rows: Rows = field(default_factory=Rows)
     """What was said of its training features, if they came from another tool."""
-    stride: float | None
+    stride: float | None = None
     """The seconds in each of its training rows."""
-    sizes: dict[str, Any]
+    sizes: dict[str, Any] = field(default_factory=dict)
     """Whatever else the method took from its training data."""
+    streams: dict[str, int] = field(default_factory=dict)
+    """The width of each stream that it reads beside the picture."""
+    centring: float = 0.0
+    """The share of a video's mean that is taken from its rows."""
+    scale_each: bool = False
+    """Whether each number in a row has a spread of its own."""
 
-    @classmethod
-    def of(cls, corpus: Corpus, **sizes: Any) -> Self:
-        return cls(corpus.classes, corpus.space, corpus.windowing, corpus.given, corpus.stride(), sizes)
+    @property
+    def dim(self) -> int:
+        """The width of the rows that the model reads."""
+        return self.space.dim + sum(self.streams.values())
 
 
 class Locator(nn.Module):
-    method: ClassVar[str]
+    """A model that finds actions. A subclass gives `losses` and `detect`, and `register_locator` names it.
+
+    Its constructor takes the card, and then its settings, each with a default.
+    """
+
+    learns_from_clicks: ClassVar[bool] = False
+    """If so, it needs only each video's classes, and takes clicks. Otherwise it needs every action's times."""
+    settings_group: ClassVar[str | None] = None
+    """The group of `ActionsConfig` that holds further settings for the constructor."""
     precision = "auto"
     """For locating, where the method has enough arithmetic for that to matter."""
+
+    method: str
+    """The name that it is registered by."""
+    settings: dict[str, Any]
+    """What its constructor was given."""
+    summary: dict[str, Any]
+    """What `train_locator` found when it checked the model."""
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, config: Any, card: Card) -> None:
+    def __init__(self, card: LocatorCard) -> None:
         super().__init__()
-        self.config, self.card = config, card
-        self.register_buffer("mean", torch.zeros(card.space.dim))
-        self.register_buffer("spread", torch.ones(()))
+        self.card = card
+        self.register_buffer("mean", torch.zeros(card.dim))
+        self.register_buffer("spread", torch.ones(card.dim if card.scale_each else ()))
 
-    def measure(self, corpus: Corpus) -> Self:
-        self.mean.copy_(torch.from_numpy(corpus.mean))
-        self.spread.fill_(corpus.spread)
-        return self
-
-    def standard(self, vectors: Tensor) -> Tensor:
-        """Centred and scaled, so that one learning rate suits every encoder."""
-        return (vectors.to(self.mean.device) - self.mean) / self.spread
-
-    def locate(self, features: Features) -> Spans:
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """Scalars to log, of which `loss` is minimised."""
         raise NotImplementedError
 
-    def _described(self) -> dict[str, Any]:
-        return {"method": self.method, "config": asdict(self.config), "card": asdict(self.card)}
+    def detect(self, rows: np.ndarray, timeline: Timeline) -> Spans:
+        """The actions in one video's `[row, dim]` vectors."""
+        raise NotImplementedError
+
+    def measure(self, corpus: Corpus) -> None:
+        """Takes from the training videos what is not learnt. A method notes its own findings in `card.sizes`."""
+        mean, variances = moments(corpus)
+        widths = [self.card.space.dim, *self.card.streams.values()]
+        self.mean.copy_(torch.as_tensor(mean))
+        self.spread.copy_(torch.as_tensor(spreads(variances, widths, self.card.scale_each)))
+
+    def batches(self, corpus: Corpus) -> Batches:
+        """What `losses` is given. By default, `Crops` of the videos' own rows."""
+        return Crops(corpus, corpus.row_seconds(), _CROP_ROWS)
+
+    def learn(self, corpus: Corpus, config: ActionsConfig, run: Run | None) -> None:
+        fit(LocatorTask(self), self.batches(corpus), config, run)
+
+    def standard(self, vectors: Tensor | np.ndarray) -> Tensor:
+        """Centred and scaled, so that one learning rate suits every encoder, and on the model's device."""
+        return (torch.as_tensor(vectors, device=self.mean.device) - self.mean) / self.spread
+
+    def stretches_above(self, chances: Tensor, level: float, timeline: Timeline) -> Spans:
+        """From `[row, class]` chances, each run of rows above `level`, scored by its mean."""
+        edges, found = edges_of(timeline), []
+        for label, curve in zip(self.card.classes, chances.T.cpu().numpy()):
+            runs = stretches(curve > level)
+            found.append((label, edges[runs], np.array([curve[start:end].mean() for start, end in runs])))
+        return detections(found, timeline)
+
+    @torch.no_grad()
+    def locate(self, features: Features) -> Spans:
+        """The actions in one video."""
+        card, name = self.card, features.timeline.source.path or "the video"
+        card.space.check(features.space, "the locator", name)
+        require(features.timeline.seconds is not None, f"{name}: its features do not say how long a row lasts")
+        for stream, width in card.streams.items():
+            if stream not in features.streams or features.streams[stream].shape[1] != width:
+                raise MismatchError(
+                    f"{name}: its features lack the {stream} stream that the locator reads; embed it anew"
+                )
+        rows = joined_rows(features, card.streams)
+        if card.centring:
+            rows = rows - card.centring * rows.mean(axis=0)
+        return self.detect(rows, features.timeline)
+
+    def _described(self, card: LocatorCard) -> dict[str, Any]:
+        plugin = LOCATORS.plugin(self.method)
+        return {"method": self.method, "plugin": plugin, "config": self.settings, "card": asdict(card)}
 
     def fingerprint(self) -> str:
-        return fingerprint(self.state_dict(), self._described())
+        return fingerprint(self.state_dict(), self._described(self.card))
 
-    def save(self, run: Path) -> None:
-        write_weights(run / "locator.safetensors", "locator", self.state_dict(), self._described())
+    def save(self, folder: PathLike) -> None:
+        """Writes FOLDER/locator.safetensors, which `actions locate --model FOLDER` reads."""
+        write_weights(Path(folder) / "locator.safetensors", "locator", self.state_dict(), self._described(self.card))
+
+
+def build_locator(method: str, card: LocatorCard, settings: dict[str, Any]) -> Locator:
+    locator: Locator = LOCATORS[method](card, **settings)
+    locator.method, locator.settings = method, settings
+    return locator
+
+
+class LocatorTask(Task):
+    def __init__(self, model: Locator) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return self.model.losses(batch)
+
+    def export(self, run: Path) -> None:
+        self.model.save(run)

@@ -1,12 +1,15 @@
 """From curves over time to scored ranges: what all the locating methods do last."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from scenessl.core.spans import Spans, overlaps, runs
 from scenessl.core.timeline import Timeline
+
+_SOFTENED_AT_ONCE = 512
 
 Found = tuple[str, np.ndarray, np.ndarray]
 """A class, its `[n, 2]` ranges of seconds, and their scores."""
@@ -43,6 +46,8 @@ def contrast(curve: np.ndarray, ranges: np.ndarray, margin: float) -> np.ndarray
 
 def suppress(ranges: np.ndarray, scores: np.ndarray, threshold: float) -> np.ndarray:
     """The places of the ranges that no better one that is kept overlaps by more than `threshold`, best first."""
+    if threshold >= 1:
+        return np.argsort(-scores, kind="stable")
     by_start = np.argsort(ranges[:, 0])
     starts, reached = ranges[by_start, 0], np.maximum.accumulate(ranges[by_start, 1])
     alive, kept = np.ones(len(ranges), bool), []
@@ -54,15 +59,36 @@ def suppress(ranges: np.ndarray, scores: np.ndarray, threshold: float) -> np.nda
     return np.array(kept, int)
 
 
+def soften(ranges: np.ndarray, scores: np.ndarray, sigma: float, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Soft-NMS (Bodla et al., 2017): the best range is kept and lowers the others by their overlap, and so on.
+
+    Gives the places of those that still score `least` when their turn comes, and those scores.
+    """
+    by_start = np.argsort(ranges[:, 0], kind="stable")
+    ordered, scores = ranges[by_start], scores[by_start].astype(np.float64)
+    # Ranges on either side of a gap cannot meet, so a long video is softened in short parts.
+    gaps = 1 + np.flatnonzero(ordered[1:, 0] >= np.maximum.accumulate(ordered[:-1, 1]))
+    cuts = gaps[np.diff(gaps // _SOFTENED_AT_ONCE, prepend=0) > 0]
+    final = np.zeros(len(scores))
+    for start, end in pairwise([0, *cuts, len(scores)]):
+        part, waiting = ordered[start:end], scores[start:end]
+        while waiting.max(initial=0) >= least:
+            best = waiting.argmax()
+            final[start + best], waiting[best] = waiting[best], 0
+            waiting *= np.exp(-np.square(overlaps(part[best : best + 1], part)[0]) / sigma)
+    kept = np.flatnonzero(final)
+    return by_start[kept], final[kept]
+
+
 def detections(found: Sequence[Found], timeline: Timeline, suppression: float = 1) -> Spans:
     """Suppressed within each class, put in order, and given the frames that are nearest to their times."""
     assert timeline.frames is not None
     labels, ranges, scores = [], [np.empty((0, 2))], [np.empty(0)]
-    for label, seconds, own in found:
-        kept = suppress(seconds, own, suppression)
+    for label, seconds, class_scores in found:
+        kept = suppress(seconds, class_scores, suppression)
         labels += [label] * len(kept)
         ranges.append(seconds[kept])
-        scores.append(own[kept])
+        scores.append(class_scores[kept])
     seconds = np.concatenate(ranges).round(6)
     frames = np.interp(seconds, edges_of(timeline), np.append(timeline.frames[:, 0], timeline.frames[-1, 1]))
     spans = Spans(labels, seconds, np.rint(frames).astype(int), np.concatenate(scores))

@@ -1,130 +1,124 @@
 """Training a locator from labelled features, and loading it again."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import astuple
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, NotRequired, TypedDict
 
-import numpy as np
 import torch
 
-from scenessl.actions.backtal import Backtal, train_backtal
-from scenessl.actions.config import ActionsConfig
-from scenessl.actions.corpus import BACKGROUND, Corpus, Example
-from scenessl.actions.locator import Card, Locator
-from scenessl.actions.proposals import edges_of
-from scenessl.actions.scnn import Scnn, train_scnn
-from scenessl.core.errors import InputError, MismatchError, reading, require
-from scenessl.core.features import Features, Space
-from scenessl.core.rows import Rows, Windowing
+from scenessl.actions.checking import MOST_CHECKED, check, held_out_videos, warning_for
+from scenessl.actions.config import LOCATORS, ActionsConfig
+from scenessl.actions.corpus import Corpus, LabelledVideo, build_corpus
+from scenessl.actions.locator import Locator, LocatorCard, build_locator
+from scenessl.actions.scaling import centred
+from scenessl.core.errors import reading, require
 from scenessl.core.wording import counted
-from scenessl.datasets.clicks import Click, read_clicks
-from scenessl.datasets.detections import Video
-from scenessl.datasets.records import class_key, video_key
 from scenessl.encoder.devices import default_device
 from scenessl.encoder.weights import load_strictly, read_weights
-from scenessl.runtime.files import PathLike, digest, existing, signature
-from scenessl.runtime.machine import keep_freed_memory
-from scenessl.runtime.progress import log, progress
-from scenessl.store.sequences import oriented, read_sequence, require_times
+from scenessl.runtime.files import PathLike, existing
+from scenessl.runtime.machine import keep_freed_memory, launch
+from scenessl.runtime.progress import log
+from scenessl.runtime.recipes import resolve
+from scenessl.runtime.shapes import shaped
+from scenessl.training.loop import seeded
 from scenessl.training.run import Run
-
-_METHODS: dict[str, tuple[type[Locator], Callable[[Corpus, ActionsConfig, Run], None]]] = {
-    "backtal": (Backtal, train_backtal),
-    "scnn": (Scnn, train_scnn),
-}
+from scenessl.training.settings import former_values
 
 
-def simulated_clicks(ranges: np.ndarray, edges: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A moment drawn evenly from each stretch of background that is at least a row long."""
-    ranges = ranges[np.argsort(ranges[:, 0])].clip(edges[0], edges[-1])
-    starts, ends = np.append(edges[0], np.maximum.accumulate(ranges[:, 1])), np.append(ranges[:, 0], edges[-1])
-    wide = ends - starts >= np.diff(edges).mean() - 1e-6
-    return random.uniform(starts[wide], ends[wide])
+def _settings_of(config: ActionsConfig) -> dict[str, Any]:
+    """What the constructor of the config's locator takes."""
+    group = LOCATORS[config.method].settings_group
+    grouped = asdict(getattr(config, group)) if group else {}
+    return grouped | LOCATORS.bind(config.method, config).keywords  # type: ignore[attr-defined]
 
 
-def _clicked(clicks: list[Click], features: Features, numbers: dict[str, int], origin: object) -> list[np.ndarray]:
-    rate = features.timeline.source.rate
-    for click in clicks:
-        require(rate or not click.in_frames, f"{origin}: counts in frames, so give --fps")
-        require(not click.label or class_key(click.label) in numbers, f"{origin}: {click.label} is not a class")
-    moments = np.array([click.moment / float(rate or 1) if click.in_frames else click.moment for click in clicks])
-    classes = np.array([numbers[class_key(click.label)] if click.label else BACKGROUND for click in clicks], int)
-    inside = moments <= edges_of(features.timeline)[-1]
-    return [moments[inside], classes[inside]]
+def _checked(locator: Locator, training: Corpus, held_out: Corpus) -> dict[str, Any]:
+    """The locator's scores. Where no video with an action is held out, they are on videos that it has seen."""
+    is_unseen = bool(held_out.presence().any())
+    with_actions = training.presence().any(axis=1).nonzero()[0]
+    corpus = held_out if is_unseen else training.only(with_actions[:: len(with_actions) // MOST_CHECKED + 1])
+    figures = check([locator.locate(example.features) for example in corpus.examples], corpus, training)
+    return {"held_out": is_unseen, "videos": len(corpus.examples)} | figures
+
+
+def _report(figures: dict[str, Any], warning: str | None) -> None:
+    videos = counted(figures["videos"], "held-out video" if figures["held_out"] else "training video")
+    measure = "mAP" if figures["measure"] == "detection" else "mAP of each video's classes"
+    log.info("%s on %s: %.1f; the priors get %.1f", measure, videos, 100 * figures["map"], 100 * figures["priors_map"])
+    if warning:
+        log.warning("%s", warning)
+
+
+def train_on(corpus: Corpus, config: ActionsConfig, run: Run | None = None) -> Locator:
+    """Holds some of the videos out, trains on the rest, and checks the result."""
+    needs_times = not LOCATORS[config.method].learns_from_clicks
+    require(corpus.timed or not needs_times, f"the locator {config.method} needs the times of every action")
+    held_out = held_out_videos(corpus.presence(), config.held_out, config.seed)
+    others = sorted(set(range(len(corpus.examples))) - set(held_out))
+    training, centring = centred(corpus.only(others), config.centring)
+    card = LocatorCard(
+        corpus.classes,
+        corpus.space,
+        corpus.windowing(),
+        corpus.given,
+        corpus.stride(),
+        streams=corpus.streams,
+        centring=centring,
+        scale_each=config.scale_each or bool(corpus.streams),
+    )
+    with seeded(config.seed):
+        locator = build_locator(config.method, card, _settings_of(config))
+    locator.measure(training)
+    locator.learn(training, config, run)
+    figures = _checked(locator.eval(), training, corpus.only(held_out))
+    warning = warning_for(figures)
+    about = {"method": config.method, "videos": len(corpus.examples), "classes": corpus.classes}
+    locator.summary = about | {"check": figures, "warning": warning}
+    rank, _ = launch()
+    if rank == 0:
+        _report(figures, warning)
+    return locator
 
 
 def train_locator(
-    videos: list[tuple[list[Path], Video]],
-    labels: PathLike,
-    clicks: PathLike | None,
-    rows: Rows,
-    config: ActionsConfig,
-    output: PathLike | None,
-) -> tuple[Path, dict[str, Any]]:
-    """`videos` are each one's feature files and its labels."""
-    timed = all(len(video.seconds) == len(video.labels) for _, video in videos)
-    backtal = config.method == "backtal"
-    require(backtal or clicks is None, "Segment-CNN learns from full labels, and takes no clicks")
-    clicks = clicks or ("simulated" if backtal and timed else "none")
-    require(timed or (backtal and clicks != "simulated"), f"{labels}: does not give the times of its actions")
-    given = {} if clicks in ("simulated", "none") else read_clicks(clicks)
-    named = [given.get(video_key(video.name), []) for _, video in videos]
-    require(clicks in ("simulated", "none") or any(named), f"{clicks}: has no click in any of the training videos")
-    classes = sorted({label for _, video in videos for label in video.labels})
-    require(classes, f"{labels}: has no action in any of the training videos")
-    numbers = {class_key(label): number for number, label in enumerate(classes)}
-    rows, random = oriented(rows, [paths[0] for paths, _ in videos]), np.random.default_rng(config.seed)
+    videos: Sequence[LabelledVideo],
+    config: ActionsConfig | PathLike | None = None,
+    simulate_clicks: bool = True,
+    **settings: Any,
+) -> Locator:
+    """Trains a locator in memory. Its `summary` says how well it does, and its `locate` finds actions.
 
-    def examples() -> Iterator[tuple[Features, Example]]:
-        first: tuple[Space, Path] | None = None
-        late = 0
-        with progress("reading features", len(videos)) as report:
-            for done, ((paths, video), own) in enumerate(zip(videos, named), 1):
-                features = require_times(read_sequence(paths, rows, duration=video.duration), paths[0])
-                first = first or (features.space, paths[0])
-                first[0].check(features.space, first[1], paths[0])
-                edges, ranges = edges_of(features.timeline), video.spans().seconds
-                moments, clicked = _clicked(own, features, numbers, clicks)
-                if ranges is not None and clicks == "simulated":
-                    moments = simulated_clicks(np.vstack([ranges, *video.ambiguous]), edges, random)
-                    clicked = np.full(len(moments), BACKGROUND)
-                late += any(start > edges[-1] for start, _ in video.seconds)
-                if late > max(len(videos) / 5, 0.5):
-                    raise MismatchError(
-                        f"{paths[0]}: ends at {edges[-1]:.1f} s, before some of its actions start; check the stride"
-                    )
-                own_classes = np.array([numbers[class_key(label)] for label in video.labels], int)
-                yield features, Example(own_classes, ranges, moments, clicked)
-                report(done)
+    Args:
+        videos: Features, each with its labels.
+        config: The settings, a YAML file, or the name of a shipped recipe. Keywords override it.
+        simulate_clicks: For a locator that learns from clicks, if the videos have times and no clicks.
+    """
+    config = resolve(ActionsConfig, "actions", config, settings)
+    takes_clicks = LOCATORS[config.method].learns_from_clicks
+    simulates = simulate_clicks and takes_clicks and not any(len(video.clicks) for video in videos)
+    return train_on(build_corpus(videos, config.streams(), config.seed if simulates else None), config)
 
-    content = [(list(map(signature, paths)), astuple(video)) for paths, video in videos]
-    clicking = [list(map(astuple, own)) for own in named] if given else clicks
-    corpus = Corpus(examples(), classes, rows, digest(content, clicking, astuple(rows)))
-    count = sum(len(example.clicks) for example in corpus.examples)
-    if lost := max(sum(map(len, named)) - count, 0):
-        log.warning("%s: has %s past the end of a video", clicks, counted(lost, "click"))
-    how = f", with {counted(count, 'simulated click' if clicks == 'simulated' else 'click')}" * backtal
-    log.info("training %s on %s%s", config.method, counted(len(videos), "video"), how)
-    summary: dict[str, Any] = {"method": config.method, "videos": len(videos), "classes": classes}
-    summary |= {"clicks": count, "clicks_from": str(clicks)} if backtal else {}
-    run = Run(output, "actions", config, corpus.fingerprint)
-    _METHODS[config.method][1](corpus, config, run)
-    run.summarise(summary)
-    return run.folder, summary
+
+class _Described(TypedDict):
+    method: str
+    plugin: NotRequired[str | None]
+    config: dict[str, Any]
+    card: LocatorCard
 
 
 def load_locator(path: PathLike, precision: str = "auto") -> Locator:
+    """The locator in a RUN folder of `actions train`, or in a folder that `Locator.save` wrote."""
     tensors, about = read_weights(existing(path), "locator")
-    if about["method"] not in _METHODS:
-        raise InputError(f"{path}: needs the method {about['method']}, which this version of scenessl lacks")
     with reading(path, "a locator"):
-        card, settings = about["card"], type(getattr(ActionsConfig(), about["method"]))
-        card["rows"] = Rows(**card["rows"])
-        parts = {"space": Space(**card["space"]), "windowing": card["windowing"] and Windowing(**card["windowing"])}
-        with torch.random.fork_rng(devices=[]):
-            model = _METHODS[about["method"]][0](settings(**about["config"]), Card(**card | parts))
-    load_strictly(model, tensors, path)
-    model.precision = precision
+        described = shaped(about, _Described)
+    method, settings = described["method"], described["config"]
+    LOCATORS.require_for(path, method, described.get("plugin"))
+    group = LOCATORS[method].settings_group
+    if group:
+        settings = former_values(getattr(ActionsConfig(), group)) | settings
+    with torch.random.fork_rng(devices=[]):
+        locator = build_locator(method, described["card"], settings)
+    load_strictly(locator, tensors, path)
+    locator.precision = precision
     keep_freed_memory()
-    return model.to(default_device()).eval()
+    return locator.to(default_device()).eval()

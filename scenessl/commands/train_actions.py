@@ -2,14 +2,37 @@
 
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from scenessl.actions.config import ActionsConfig
+from scenessl.actions.config import LOCATORS, ActionsConfig
 from scenessl.batch.options import Decoding
 from scenessl.commands.outcomes import Trained
 from scenessl.core.rows import Rows
 from scenessl.runtime.files import PathLike, Paths, digest
-from scenessl.runtime.recipes import resolve
+
+if TYPE_CHECKING:
+    from scenessl.actions.corpus import Corpus
+    from scenessl.commands.inputs import Input
+
+
+def _feature_files(
+    inputs: list["Input"], output: PathLike | None, encoder: PathLike | None, rows: Rows, precision: str
+) -> dict[str, list[Path]]:
+    """Each input's feature files, by its name. Videos are embedded first."""
+    files = {item.name: [item.path, *item.others] for item in inputs}
+    videos = [item for item in inputs if item.kind == "video"]
+    if videos:
+        from scenessl.batch.models import Models
+        from scenessl.batch.stages import Embed
+        from scenessl.training.processes import together
+
+        shared = f"checkpoints/features-{digest(str(encoder), astuple(rows))[:8]}"
+        folder = Path(output) / "features" if output else Path(shared)
+        with together():
+            stage = Embed(folder, Decoding(), Models(encoder, precision, rows=rows))
+            stage.run(videos)
+        files |= {item.path.stem: [stage.target(item)] for item in stage.named(videos)}
+    return files
 
 
 def train_actions(
@@ -23,7 +46,7 @@ def train_actions(
     config: ActionsConfig | PathLike | None = None,
     **settings: Any,
 ) -> Trained:
-    """Train BackTAL or Segment-CNN to locate actions.
+    """Train a model to locate actions: ActionFormer, BackTAL, Segment-CNN or your own.
 
     Args:
         features: Feature files or videos, or folders of them.
@@ -34,28 +57,26 @@ def train_actions(
         encoder: For videos, a timm name or a RUN folder. By default DINOv2-small.
         config: A YAML file, or the name of a shipped recipe.
     """
+    from scenessl.actions.trained import train_on
+    from scenessl.commands.action_corpus import click_source, read_corpus
     from scenessl.commands.inputs import by_name, find_sequences
     from scenessl.datasets.detections import Detections
+    from scenessl.training.resuming import find_run
 
-    config, rows = resolve(ActionsConfig, "actions", config, settings), rows or Rows()
-    by_name(found := find_sequences(features))
-    videos = Detections([labels]).for_training([item.name for item in found], split)
-    found = [item for item in found if item.name in videos]
-    files = {item.name: [item.path, *item.others] for item in found}
+    rows, inputs = rows or Rows(), find_sequences(features)
+    by_name(inputs)
+    videos = Detections([labels]).for_training([item.name for item in inputs], split)
+    inputs = [item for item in inputs if item.name in videos]
 
-    from scenessl.actions.trained import train_locator
+    def prepare(config: ActionsConfig) -> "Corpus":
+        source = click_source(clicks, config.method, videos.values(), labels)
+        files = _feature_files(inputs, output, encoder, rows, config.precision)
+        return read_corpus([(files[name], videos[name]) for name in files], labels, source, rows, config)
 
-    if raw := [item for item in found if item.kind == "video"]:
-        from scenessl.batch.models import Models
-        from scenessl.batch.stages import Embed
-        from scenessl.training.processes import together
-
-        shared = f"checkpoints/features-{digest(str(encoder), astuple(rows))[:8]}"
-        folder = Path(output) / "features" if output else Path(shared)
-        with together():
-            stage = Embed(folder, Decoding(), Models(encoder, config.precision, rows=rows))
-            stage.run(raw)
-        files |= {item.path.stem: [stage.target(item)] for item in stage.named(raw)}
-    return Trained(
-        *train_locator([(files[name], videos[name]) for name in files], labels, clicks, rows, config, output)
-    )
+    run, corpus = find_run(ActionsConfig, "actions", config, settings, output, prepare)
+    summary = train_on(corpus, run.config, run).summary
+    if LOCATORS[run.config.method].learns_from_clicks:
+        source = click_source(clicks, run.config.method, videos.values(), labels)
+        summary |= {"clicks": corpus.click_count(), "clicks_from": Path(source).name}
+    run.summarise(summary)
+    return Trained(run.folder, summary)

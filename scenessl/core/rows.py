@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from scenessl.core.errors import require, within
+from scenessl.core.errors import expect, within
 
 DEFAULT_STRIDE = 0.25
+MOTION = "motion"
+"""The name of the stream that says how the picture moves in each window."""
 
 
 @dataclass(frozen=True)
@@ -35,4 +37,4 @@ class Rows:
     def __post_init__(self) -> None:
         within(self, "", 0.001, 100_000, "stride", "fps")
         within(self, "", 0, 100_000, "window")
-        require(self.layout in ("auto", "time-first", "time-last"), "layout must be auto, time-first or time-last")
+        expect(self.layout in ("auto", "time-first", "time-last"), "layout must be auto, time-first or time-last")

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 import scenessl
 from scenessl.actions.backtal import affinity_loss, mix_taps, separation_loss
 from scenessl.actions.config import ScnnConfig
+from scenessl.actions.corpus import simulated_clicks
 from scenessl.actions.proposals import contrast, resampled, suppress
-from scenessl.actions.scnn import _Network, length_prior, overlap_loss, sliding_windows
-from scenessl.actions.trained import load_locator, simulated_clicks
+from scenessl.actions.scnn import _Network, length_prior, overlap_loss
+from scenessl.actions.sliding import sliding_windows
+from scenessl.actions.trained import load_locator
 from scenessl.store.sequences import read_sequence
 
 SMALL = {"backtal.width": 32, "scnn.width": 16, "optimizer.rate": 0.01}
@@ -80,7 +82,9 @@ def test_simulated_clicks_fall_one_in_each_gap():
     assert np.digitize(clicks, [3, 6, 9, 12]).tolist() == [1, 3]
 
 
-@pytest.mark.parametrize(("recipe", "clicks"), [("backtal", None), ("backtal", "none"), ("scnn", None)])
+@pytest.mark.parametrize(
+    ("recipe", "clicks"), [("backtal", None), ("backtal", "none"), ("scnn", None), ("actionformer", None)]
+)
 def test_planted_actions_are_found_in_unseen_videos(tmp_path, untrimmed, recipe, clicks):
     """The arrays are time-last and untimed, as I3D's are."""
     labels = untrimmed / "labels.json"
@@ -92,7 +96,7 @@ def test_planted_actions_are_found_in_unseen_videos(tmp_path, untrimmed, recipe,
     assert scores["map"] > (0.5 if clicks else 0.7)
 
 
-@pytest.mark.parametrize("recipe", ["backtal", "scnn"])
+@pytest.mark.parametrize("recipe", ["backtal", "scnn", "actionformer"])
 def test_a_run_goes_on_and_refuses_other_features(tmp_path, untrimmed, cli, recipe):
     words = ["actions", "train", "--config", recipe, "--features", untrimmed, "--labels", untrimmed / "labels.json"]
     assert cli(*words, "--output", tmp_path / "run", "--steps", 2).status == 0

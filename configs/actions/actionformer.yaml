@@ -1,0 +1,13 @@
+# ActionFormer at a size that trains on a CPU.
+method: actionformer
+epochs: 50
+least_steps: 600
+batch: 16
+log_every: 20
+optimizer:
+  rate: 0.003
+  weight_decay: 0.05
+  warmup: 0.1
+  decay_biases: false
+  clip: 1
+  average: 0.99
