@@ -4,6 +4,7 @@ epochs: 50
 least_steps: 600
 batch: 16
 log_every: 20
+scale_each: true
 optimizer:
   rate: 0.003
   weight_decay: 0.05

@@ -4,6 +4,9 @@ epochs: 8
 least_steps: 0
 batch: 64
 seed: 5
+held_out: 0
+centring: 0
+motion: false
 optimizer:
   name: adam
   rate: 0.0001
@@ -13,6 +16,10 @@ optimizer:
 backtal:
   length: 200
   width: 2048
+  dropout: 0.7
+  affinity_weight: 0.8
+  affinity_convolution: true
+  curves: logits
   top: 0.6
   separation_top: 0.2
   separation_weight: 0.1

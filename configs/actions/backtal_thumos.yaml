@@ -4,6 +4,9 @@ epochs: 40
 least_steps: 0
 batch: 16
 seed: 38
+held_out: 0
+centring: 0
+motion: false
 optimizer:
   name: adam
   rate: 0.0001
@@ -13,6 +16,10 @@ optimizer:
 backtal:
   length: 750
   width: 2048
+  dropout: 0.7
+  affinity_weight: 0.8
+  affinity_convolution: true
+  curves: logits
   top: 0.125
   separation_top: 0.125
   separation_weight: 1

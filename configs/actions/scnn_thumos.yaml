@@ -2,6 +2,11 @@
 method: scnn
 epochs: 20
 batch: 64
+held_out: 0
+centring: 0
+motion: false
+optimizer:
+  rate: 0.001
 scnn:
   shortest: 0.64
   longest: 20.48

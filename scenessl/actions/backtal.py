@@ -22,6 +22,7 @@ _SNIPPET_SECONDS = 0.28  # about what the paper has on THUMOS14
 _FEWEST_SNIPPETS, _MOST_SNIPPETS = 16, 750
 _FINER = 4  # points of a curve for each snippet
 _THRESHOLD_STEP = 0.025
+_CHANCE_THRESHOLDS = np.arange(0.1, 0.95, 0.1)
 _MAGNITUDE_THRESHOLDS = np.arange(0.3, 0.76, 0.075)
 
 
@@ -64,11 +65,15 @@ def affinity_loss(embedding: Tensor, foreground: Tensor, background: Tensor) -> 
     return _mean(alike + unlike, background.any(dim=1))
 
 
-def _curve(values: Tensor) -> np.ndarray:
-    """A value for each snippet, scaled to reach 1 and drawn finer. What is negative stays so."""
+def _finer(values: Tensor) -> np.ndarray:
+    """From a value for each snippet to a curve."""
+    return functional.interpolate(values[None, None], _FINER * len(values), mode="linear")[0, 0].cpu().numpy()
+
+
+def _scaled(values: Tensor) -> Tensor:
+    """So as to reach 1. What is negative stays so."""
     low, high = values.min().clamp(min=0), values.max().clamp(min=0)
-    scaled = (values - low) / (high - low) if high > low else (values > 0).float()
-    return functional.interpolate(scaled[None, None], _FINER * len(values), mode="linear")[0, 0].cpu().numpy()
+    return (values - low) / (high - low) if high > low else (values > 0).float()
 
 
 class Branch(NamedTuple):
@@ -148,21 +153,25 @@ class Backtal(Locator):
         terms = [figure * weight for figure, weight in zip(figures.values(), weights)]
         return figures | {"loss": torch.stack(terms).sum()}
 
-    def _proposals(self, curve: np.ndarray, chance: float, loud: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """One class's ranges, as shares of the video, and their scores."""
-        config, ranges, contrasts = self.config, [], []
+    def _from_chances(self, chances: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        """One class's ranges on the curve, and their contrasts, from its probability at each snippet."""
+        curve = _finer(chances)
+        ranges = np.concatenate([stretches(curve > level) for level in _CHANCE_THRESHOLDS])
+        return ranges, contrast(curve, ranges, self.config.margin)
+
+    def _from_logits(self, logits: Tensor, hidden: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        """The same as the paper finds them."""
+        config, curve, ranges, contrasts = self.config, _finer(_scaled(logits)), [], []
         for level in np.arange(0, config.last_threshold + 1e-6, _THRESHOLD_STEP):
             above = curve > level
             ranges.append(stretches(above))
             contrasts.append(contrast(np.where(above, curve, 0), ranges[-1], config.margin))
-        for loud_ranges in loud:
-            ranges.append(loud_ranges)
-            contrasts.append(contrast(curve, loud_ranges, config.margin))
-        shares, scores = np.concatenate(ranges) / len(curve), np.concatenate(contrasts) + config.class_weight * chance
-        shares += np.diff(shares) * config.trim * [1, -1]
-        if config.whole_video is not None:
-            shares, scores = np.vstack([shares, [0, 1]]), np.append(scores, config.whole_video)
-        return shares, scores
+        if config.magnitude_proposals:
+            magnitude = _finer(_scaled(hidden.norm(dim=-1)))
+            for level in _MAGNITUDE_THRESHOLDS:
+                ranges.append(stretches(magnitude > level))
+                contrasts.append(contrast(curve, ranges[-1], config.margin))
+        return np.concatenate(ranges), np.concatenate(contrasts)
 
     def detect(self, rows: np.ndarray, timeline: Timeline) -> Spans:
         config, edges = self.config, edges_of(timeline)
@@ -171,16 +180,21 @@ class Backtal(Locator):
         snippet_seconds = np.clip(duration / length, *self.card.sizes["snippet_seconds"])
         count = max(round(duration / snippet_seconds), 1)
         (branch,), _, _ = self(torch.from_numpy(resampled(rows, edges, count))[None])
-        chances = top_mean(branch.logits, config.top * min(count, length)).softmax(dim=-1)[0, :-1].tolist()
-        loud = []
-        if config.magnitude_proposals:
-            magnitude = _curve(branch.hidden[0].norm(dim=-1))
-            loud = [stretches(magnitude > level) for level in _MAGNITUDE_THRESHOLDS]
-        found = []
-        for label, chance, logits in zip(self.card.classes, chances, branch.logits[0].T):
-            if chance >= config.class_threshold:
-                shares, scores = self._proposals(_curve(logits), chance, loud)
-                found.append((label, edges[0] + duration * shares, scores))
+        logits, hidden = branch.logits[0], branch.hidden[0]
+        in_video = top_mean(branch.logits, config.top * min(count, length)).softmax(dim=-1)[0].tolist()
+        in_snippets, found = logits.softmax(dim=-1), []
+        for number, label in enumerate(self.card.classes):
+            if in_video[number] < config.class_threshold:
+                continue
+            if config.curves == "chances":
+                ranges, contrasts = self._from_chances(in_snippets[:, number])
+            else:
+                ranges, contrasts = self._from_logits(logits[:, number], hidden)
+            shares, scores = ranges / (_FINER * count), contrasts + config.class_weight * in_video[number]
+            shares += np.diff(shares) * config.trim * [1, -1]
+            if config.whole_video is not None:
+                shares, scores = np.vstack([shares, [0, 1]]), np.append(scores, config.whole_video)
+            found.append((label, edges[0] + duration * shares, scores))
         return detections(found, timeline, config.suppression)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from scenessl.actions.corpus import Corpus, Example
 from scenessl.core.spans import Spans
-from scenessl.metrics.detections import Case, average_precisions
+from scenessl.metrics.detections import VideoDetections, average_precisions
 
 THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
 MOST_CHECKED = 200
@@ -69,7 +69,7 @@ def detection_precisions(found: Sequence[Spans], corpus: Corpus) -> dict[str, fl
     cases = []
     for spans, example in zip(found, corpus.examples):
         truth = Spans([corpus.classes[number] for number in example.classes], example.ranges)
-        cases.append(Case(spans, truth, np.empty((0, 2))))
+        cases.append(VideoDetections(spans, truth, np.empty((0, 2))))
     precisions = average_precisions(cases, THRESHOLDS, "activitynet")
     return {label: float(at_thresholds.mean()) for label, at_thresholds in precisions.items()}
 

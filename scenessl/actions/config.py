@@ -1,5 +1,5 @@
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from scenessl.core.errors import require, within
 from scenessl.core.rows import MOTION
@@ -23,33 +23,36 @@ class BacktalConfig:
         separation_top: The same share for score separation.
         click_weight: Of the cross-entropy at clicked snippets.
         separation_weight: Of the loss that lifts a class's top snippets above its clicks.
-        affinity_weight: Of the loss that draws foreground and background apart in the embedding.
-        affinity_convolution: Weight each tap of the trunk's convolutions by the snippets' affinity.
+        affinity_weight: Of the loss that draws foreground and background apart in the embedding. The paper's is 0.8.
+        affinity_convolution: Weight each tap of the trunk's convolutions by the snippets' affinity, as the paper does.
         sparsity: Of the gate's sum over time.
+        curves: What is cut into proposals: each snippet's `chances` against the other classes and the background,
+            or, as in the paper, a class's `logits` scaled to their peak in the video.
         class_threshold: The probability that a class needs for a video to be searched for it.
-        last_threshold: A class's curve is cut at 0, 0.025 and so on up to this.
+        last_threshold: A curve of logits is cut at 0, 0.025 and so on up to this.
         margin: The outer region on each side of a proposal, as a share of its length.
         class_weight: How much of the class's probability is added to a proposal's score.
-        magnitude_proposals: Also propose the stretches where the first layer's output is large.
+        magnitude_proposals: With logits, also propose the stretches where the first layer's output is large.
         trim: The share cut from each end of a proposal.
         whole_video: If set, the whole video is also proposed, with this score.
         suppression: The IoU above which the weaker of two proposals is dropped.
     """
 
     length: int | None = None
-    width: int = 256
-    dropout: float = 0.7
+    width: int = 128
+    dropout: float = 0.5
     top: float = 0.125
     separation_top: float = 0.125
     click_weight: float = 1.0
     separation_weight: float = 1.0
-    affinity_weight: float = 0.8
-    affinity_convolution: bool = True
+    affinity_weight: float = 0.0
+    affinity_convolution: bool = False
     sparsity: float = 1e-4
-    class_threshold: float = 0.1
+    curves: Literal["chances", "logits"] = added("chances", formerly="logits")
+    class_threshold: float = 0.0
     last_threshold: float = 0.225
     margin: float = 0.25
-    class_weight: float = 0.2
+    class_weight: float = 1.0
     magnitude_proposals: bool = False
     trim: float = 0.0
     whole_video: float | None = None
@@ -167,16 +170,16 @@ class ActionsConfig(TrainingConfig):
     shares_may_repeat: ClassVar[bool] = True
 
     method: str = "backtal"
-    settings: dict[str, Any] = own_settings(LOCATORS, named_by="method")  # noqa: RUF009
+    settings: dict[str, Any] = own_settings(LOCATORS, named_by="method")
     held_out: float = added(0.15, formerly=0.0)
     centring: float | None = added(None, formerly=0.0)
-    scale_each: bool = added(True, formerly=False)
+    scale_each: bool = False
     motion: bool = added(True, formerly=False)
     epochs: float = 40
     least_steps: int = 300
     batch: int = 16
     optimizer: OptimizerConfig = field(
-        default_factory=lambda: OptimizerConfig("adamw", rate=1e-3, weight_decay=0.01, warmup=0.05)
+        default_factory=lambda: OptimizerConfig("adamw", rate=3e-3, weight_decay=0.01, warmup=0.05)
     )
     backtal: BacktalConfig = field(default_factory=BacktalConfig)
     scnn: ScnnConfig = field(default_factory=ScnnConfig)

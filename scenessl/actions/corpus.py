@@ -18,7 +18,7 @@ _STRIDE_TOLERANCE = 1.15  # the most that videos' strides may differ by, as a ra
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledVideo:
+class TrainingVideo:
     """One video to train a locator on.
 
     Args:
@@ -142,7 +142,7 @@ def simulated_clicks(ranges: np.ndarray, edges: np.ndarray, random: np.random.Ge
     return random.uniform(starts[wide], ends[wide])
 
 
-def _ranges_of(video: LabelledVideo, name: str) -> np.ndarray | None:
+def _ranges_of(video: TrainingVideo, name: str) -> np.ndarray | None:
     if not len(video.labels):
         return np.empty((0, 2))
     if video.seconds is None:
@@ -155,7 +155,7 @@ def _ranges_of(video: LabelledVideo, name: str) -> np.ndarray | None:
 
 
 def _example(
-    video: LabelledVideo, name: str, numbers: dict[str | None, int], clicker: np.random.Generator | None
+    video: TrainingVideo, name: str, numbers: dict[str | None, int], clicker: np.random.Generator | None
 ) -> Example:
     require(video.features.timeline.seconds is not None, f"{name}: its features do not say how long a row lasts")
     edges, ranges = edges_of(video.features.timeline), _ranges_of(video, name)
@@ -171,7 +171,7 @@ def _example(
     return Example(video.features, edges, classes, ranges, moments, clicked)
 
 
-def build_corpus(videos: Sequence[LabelledVideo], streams: Collection[str], click_seed: int | None) -> Corpus:
+def build_corpus(videos: Sequence[TrainingVideo], streams: Collection[str], click_seed: int | None) -> Corpus:
     """Of `streams`, it reads those that every video has. With a `click_seed`, clicks are simulated."""
     classes = sorted({label for video in videos for label in video.labels})
     require(classes, "none of the training videos has an action")

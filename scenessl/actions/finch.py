@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from scenessl.actions.counting import MOST_ACTIONS, count_by_pace, sharp_knee
 from scenessl.actions.distances import unit_rows, unlikeness
 from scenessl.actions.neighbours import first_neighbours
 from scenessl.core.errors import require
 
-_MOST_ACTIONS = 25
 _SHOTS_IN_A_SCENE = 12
 _ROUNDING = 1e-9  # the share of the rows' energy below which their variance is only rounding
 
@@ -128,6 +128,7 @@ class Hierarchy:
 
     def __init__(self, vectors: np.ndarray, temporal: bool = True) -> None:
         rows = np.arange(len(vectors))
+        self._vectors = vectors
         self._links, self._lengths = rows, np.zeros(len(rows))
         if len(rows) > 1:
             times = row_times(len(rows)) if temporal else None
@@ -178,12 +179,12 @@ class Hierarchy:
         return np.array([variances[count] for count in sorted(variances)])
 
     def natural_count(self) -> int:
-        """The knee of the explained variance: past it, another cluster adds less than the average one does."""
-        explained = self.explained(_MOST_ACTIONS)
+        """The number of clusters that stand clearly apart or, where none do, of actions that the video has time for."""
+        explained = self.explained(MOST_ACTIONS)
         energy = np.square(self._levels[-1].sums, dtype=np.float64).sum() / len(self._links)
         if explained[-1] < _ROUNDING * energy:
             return 1
-        return int((explained - np.linspace(0, explained[-1], len(explained))).argmax()) + 1
+        return sharp_knee(explained) or count_by_pace(self._vectors)
 
 
 def twfinch(vectors: ArrayLike, k: int | None = None, plain: bool = False) -> np.ndarray:

@@ -10,31 +10,29 @@ import numpy as np
 
 from scenessl.actions.corpus import Corpus
 
+_TINY = 1e-12
 _VARIANCE_FLOOR = 0.1  # of the mean variance, so that a number that barely moves is not raised to pure noise
 
 
-def video_means(corpus: Corpus) -> np.ndarray:
-    return np.stack([example.rows().mean(axis=0) for example in corpus.examples])
-
-
-def unexplained_share(means: np.ndarray, presence: np.ndarray) -> float:
-    """How much of the variance of videos' means is not down to their classes: one less the adjusted R squared."""
+def setting_variance(means: np.ndarray, presence: np.ndarray) -> float:
+    """The variance of videos' means that a linear fit to their classes leaves unexplained."""
     design = np.column_stack([presence, np.ones(len(presence))])
     weights, _, rank, _ = np.linalg.lstsq(design, means)
     freedom = len(means) - rank
-    if freedom < 1 or not np.ptp(means, axis=0).any():
-        return 0.0
-    unexplained = np.square(means - design @ weights).sum() / freedom
-    return float(min(unexplained / means.var(axis=0, ddof=1).sum(), 1))
+    return float(np.square(means - design @ weights).sum() / freedom) if freedom else 0.0
 
 
 def centred(corpus: Corpus, share: float | None) -> tuple[Corpus, float]:
-    """With that share of each video's mean taken from its rows: by default, as much as its classes do not explain."""
+    """With that share of each video's mean taken from its rows. By default, the settings' share of all variance.
+
+    No more is taken, since a mean also holds the video's actions, and taking it away prints them on the background.
+    """
     if share == 0:
         return corpus, 0.0
-    means = video_means(corpus)
+    means = np.stack([example.rows().mean(axis=0) for example in corpus.examples])
     if share is None:
-        share = unexplained_share(means, corpus.presence())
+        _, variances = moments(corpus)
+        share = min(setting_variance(means, corpus.presence()) / max(float(variances.sum()), _TINY), 1.0)
     examples = [replace(example, offset=share * mean) for example, mean in zip(corpus.examples, means)]
     return replace(corpus, examples=examples), share
 
@@ -53,7 +51,7 @@ def moments(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
 def spreads(variances: np.ndarray, widths: list[int], each: bool) -> np.ndarray:
     """What to divide rows by: one value for all their numbers, or one for `each`. `widths` are the streams'."""
     if not each:
-        return np.sqrt(variances.mean().clip(1e-12))
+        return np.sqrt(variances.mean().clip(_TINY))
     streams = np.split(variances, np.cumsum(widths)[:-1])
     floored = np.concatenate([stream + _VARIANCE_FLOOR * stream.mean() for stream in streams])
-    return np.sqrt(floored.clip(1e-12))
+    return np.sqrt(floored.clip(_TINY))

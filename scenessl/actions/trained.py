@@ -8,7 +8,7 @@ import torch
 
 from scenessl.actions.checking import MOST_CHECKED, check, held_out_videos, warning_for
 from scenessl.actions.config import LOCATORS, ActionsConfig
-from scenessl.actions.corpus import Corpus, LabelledVideo, build_corpus
+from scenessl.actions.corpus import Corpus, TrainingVideo, build_corpus
 from scenessl.actions.locator import Locator, LocatorCard, build_locator
 from scenessl.actions.scaling import centred
 from scenessl.core.errors import reading, require
@@ -81,7 +81,7 @@ def train_on(corpus: Corpus, config: ActionsConfig, run: Run | None = None) -> L
 
 
 def train_locator(
-    videos: Sequence[LabelledVideo],
+    videos: Sequence[TrainingVideo],
     config: ActionsConfig | PathLike | None = None,
     simulate_clicks: bool = True,
     **settings: Any,

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.actions.config import LOCATORS, ActionsConfig
-from scenessl.actions.corpus import Corpus, LabelledVideo, build_corpus
+from scenessl.actions.corpus import Corpus, TrainingVideo, build_corpus
 from scenessl.core.errors import MismatchError, require
 from scenessl.core.features import Features, OneSpace
 from scenessl.core.rows import Rows
 from scenessl.core.wording import counted
 from scenessl.datasets.clicks import Click, read_clicks
-from scenessl.datasets.detections import Video
+from scenessl.datasets.detections import LabelledVideo
 from scenessl.datasets.records import class_key, video_key
 from scenessl.runtime.files import PathLike, digest, signature
 from scenessl.runtime.progress import log, progress
@@ -23,11 +23,11 @@ from scenessl.store.sequences import oriented, read_sequence, require_times
 SIMULATED, NO_CLICKS = "simulated", "none"
 _MOST_OVERRUNNING = 0.2  # the share of videos whose labels may start after their features end
 
-LabelledFiles = list[tuple[list[Path], Video]]
+LabelledFiles = list[tuple[list[Path], LabelledVideo]]
 """Each video's feature files, and its labels."""
 
 
-def click_source(clicks: PathLike | None, method: str, videos: Iterable[Video], labels: PathLike) -> PathLike:
+def click_source(clicks: PathLike | None, method: str, videos: Iterable[LabelledVideo], labels: PathLike) -> PathLike:
     """A file, `SIMULATED` or `NO_CLICKS`, once it is known that the labels suit the method."""
     takes_clicks = LOCATORS[method].learns_from_clicks
     require(takes_clicks or clicks is None, f"the locator {method} learns from full labels, and takes no clicks")
@@ -98,7 +98,7 @@ def read_corpus(videos: LabelledFiles, labels: PathLike, source: PathLike, rows:
     labelled = []
     for features, (_, video), its_clicks in zip(_kept_on_disk(_read_features(videos, rows)), videos, clicks):
         moments = _timed_clicks(its_clicks, features, spellings, source)
-        labelled.append(LabelledVideo(features, video.labels, video.spans().seconds, moments, video.ambiguous))
+        labelled.append(TrainingVideo(features, video.labels, video.spans().seconds, moments, video.ambiguous))
     corpus = build_corpus(labelled, config.streams(), config.seed if source == SIMULATED else None)
     lost = sum(map(len, clicks)) - corpus.click_count()
     if lost > 0:

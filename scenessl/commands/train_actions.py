@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scenessl.actions.config import LOCATORS, ActionsConfig
-from scenessl.batch.options import Decoding
 from scenessl.commands.outcomes import Trained
 from scenessl.core.rows import Rows
 from scenessl.runtime.files import PathLike, Paths, digest
+from scenessl.training.config import Precision
 
 if TYPE_CHECKING:
     from scenessl.actions.corpus import Corpus
@@ -16,22 +16,22 @@ if TYPE_CHECKING:
 
 
 def _feature_files(
-    inputs: list["Input"], output: PathLike | None, encoder: PathLike | None, rows: Rows, precision: str
+    inputs: list["Input"], output: PathLike | None, encoder: PathLike | None, rows: Rows, precision: Precision
 ) -> dict[str, list[Path]]:
     """Each input's feature files, by its name. Videos are embedded first."""
     files = {item.name: [item.path, *item.others] for item in inputs}
-    videos = [item for item in inputs if item.kind == "video"]
+    videos = [item.path for item in inputs if item.kind == "video"]
     if videos:
-        from scenessl.batch.models import Models
-        from scenessl.batch.stages import Embed
+        from accelerate.utils import gather_object
+
+        from scenessl.commands.embed import embed
         from scenessl.training.processes import together
 
         shared = f"checkpoints/features-{digest(str(encoder), astuple(rows))[:8]}"
         folder = Path(output) / "features" if output else Path(shared)
-        with together():
-            stage = Embed(folder, Decoding(), Models(encoder, precision, rows=rows))
-            stage.run(videos)
-        files |= {item.path.stem: [stage.target(item)] for item in stage.named(videos)}
+        with together():  # each process embeds a share
+            outcomes = embed(videos, folder, encoder, precision, stride=rows.step(), window=rows.window)
+            files |= {outcome.input.stem: [outcome.output] for outcome in gather_object(outcomes)}
     return files
 
 

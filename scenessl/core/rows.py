@@ -38,3 +38,7 @@ class Rows:
         within(self, "", 0.001, 100_000, "stride", "fps")
         within(self, "", 0, 100_000, "window")
         expect(self.layout in ("auto", "time-first", "time-last"), "layout must be auto, time-first or time-last")
+
+    def step(self) -> float:
+        """The stride at which a video is embedded."""
+        return self.stride or self.window or DEFAULT_STRIDE

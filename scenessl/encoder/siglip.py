@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from scenessl.core.errors import reading
 from scenessl.encoder.hub import load_part
-from scenessl.runtime.files import read_json
+from scenessl.runtime.shapes import load_json
 
 
 def is_siglip(name: str) -> bool:
     """Whether a name is a Hugging Face SigLIP model, on the hub or in a folder."""
-    if (config := Path(name) / "config.json").is_file():
-        with reading(config, "a model's configuration"):
-            return read_json(config).get("model_type") == "siglip"
+    config = Path(name) / "config.json"
+    if config.is_file():
+        return load_json(config, "a model's configuration", dict[str, Any]).get("model_type") == "siglip"
     return (
         "siglip" in name.lower()
         and name.count("/") == 1
@@ -39,7 +39,7 @@ class Siglip(nn.Module):
 
 
 class Words:
-    """The text tower, on the processor."""
+    """The text tower, on the CPU."""
 
     def __init__(self, name: str) -> None:
         model = load_part(name, "SiglipModel", use_safetensors=True)

@@ -137,7 +137,8 @@ def test_a_model_remembers_how_its_rows_lay_in_time(tmp_path, untrimmed):
 
 
 def test_backtals_loss_has_every_term_and_a_shut_gate_silences_one_branch(tmp_path, untrimmed):
-    run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, steps=1, precision="fp32", **SMALL).run
+    settings = {"config": "backtal_thumos", "steps": 1, "precision": "fp32"} | SMALL
+    run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, **settings).run
     logged = json.loads((run / "log.jsonl").read_text())
     weights = {"video": 1, "click": 1, "separation": 1, "affinity": 0.8, "gate": 1e-4}
     assert min(logged[name] for name in weights) > 0

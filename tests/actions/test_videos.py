@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import scenessl
-from scenessl.batch.jobs import Job, work
 from scenessl.core.rows import Windowing
 from scenessl.runtime.images import decode_jpeg
 from scenessl.store.frames import Shard
+from scenessl.video.shards import Job, scan_video
 from tests import media
 
 
@@ -18,7 +18,7 @@ def test_windows_tile_the_video_and_show_the_frames_at_their_middles(tmp_path, s
     """Each frame's brightness is its number."""
     frames = [np.full((48, 64, 3), 40 + 4 * number, np.uint8) for number in range(48)]
     job = Job(media.write(tmp_path / f"a.{suffix}", frames), tmp_path / "a.shard", windowing=Windowing(stride, window))
-    timeline = work(job, 1, lambda done: None).timeline
+    timeline = scan_video(job, 1).timeline
     starts = np.arange(0, 48, max(round(25 * stride), 1))
     assert timeline.frames.tolist() == np.column_stack([starts, [*starts[1:], 48]]).tolist()
     assert timeline.seconds == pytest.approx(timeline.frames / 25)
