@@ -33,7 +33,7 @@ class Rowwise(scenessl.Locator):
 def generated_video(number: int) -> scenessl.TrainingVideo:
     """Twenty seconds of noise at four rows a second, in which one action lasts three."""
     random = np.random.default_rng(number)
-    vectors, start = random.normal(size=(80, 8)), random.integers(17)
+    vectors, start = random.normal(size=(80, 8)), int(random.integers(17))
     vectors[4 * start : 4 * start + 12, number % 2] += 5
     label = ["wave", "jump"][number % 2]
     return scenessl.TrainingVideo(scenessl.Features.of(vectors, stride=0.25), [label], [(start, start + 3)])

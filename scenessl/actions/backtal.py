@@ -114,7 +114,7 @@ class Backtal(Locator):
         return Branch(logits.float(), hidden)
 
     def forward(self, vectors: Tensor) -> tuple[list[Branch], Tensor, Tensor]:
-        """The suppressed branch and, in training, the base one; the gate; and the embedding."""
+        """The suppressed branch and the base one; the gate; and the embedding."""
         inputs = self.standard(vectors)
         gate = self.gate(inputs)
         embedding = functional.normalize(self.embedding(inputs.mT).mT, dim=-1)
@@ -123,9 +123,7 @@ class Backtal(Locator):
             left = right = torch.ones_like(left)
         # The gate is one number for each snippet, so both branches can share the widest product.
         taps = self.first(inputs)
-        branches = [self._branch(gate * taps, (left, right))]
-        if self.training:
-            branches.append(self._branch(taps, (left, right)))
+        branches = [self._branch(gate * taps, (left, right)), self._branch(taps, (left, right))]
         return branches, gate.float(), embedding.float()
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
@@ -179,17 +177,20 @@ class Backtal(Locator):
         # A video far longer or shorter than any in training keeps snippets of a length that the model knows.
         snippet_seconds = np.clip(duration / length, *self.card.sizes["snippet_seconds"])
         count = max(round(duration / snippet_seconds), 1)
-        (branch,), _, _ = self(torch.from_numpy(resampled(rows, edges, count))[None])
-        logits, hidden = branch.logits[0], branch.hidden[0]
-        in_video = top_mean(branch.logits, config.top * min(count, length)).softmax(dim=-1)[0].tolist()
-        in_snippets, found = logits.softmax(dim=-1), []
+        (suppressed, base), _, _ = self(torch.from_numpy(resampled(rows, edges, count))[None])
+        logits, hidden = suppressed.logits, suppressed.hidden[0]
+        if config.curves == "chances":
+            # Where the gate is shut all logits are 0, and only the base branch, which has the clicks, knows why.
+            logits = torch.cat([logits[..., :-1], base.logits[..., -1:]], dim=-1)
+        in_video = top_mean(logits, config.top * min(count, length)).softmax(dim=-1)[0].tolist()
+        in_snippets, found = logits[0].softmax(dim=-1), []
         for number, label in enumerate(self.card.classes):
             if in_video[number] < config.class_threshold:
                 continue
             if config.curves == "chances":
                 ranges, contrasts = self._from_chances(in_snippets[:, number])
             else:
-                ranges, contrasts = self._from_logits(logits[:, number], hidden)
+                ranges, contrasts = self._from_logits(logits[0, :, number], hidden)
             shares, scores = ranges / (_FINER * count), contrasts + config.class_weight * in_video[number]
             shares += np.diff(shares) * config.trim * [1, -1]
             if config.whole_video is not None:

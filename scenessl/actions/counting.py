@@ -45,5 +45,6 @@ def count_by_pace(vectors: np.ndarray) -> int:
     """Where the picture changes within actions as much as between them, their length follows from how fast it does."""
     if len(vectors) < _HALF_LIVES_IN_AN_ACTION:
         return 1
-    count = round(len(vectors) / (_HALF_LIVES_IN_AN_ACTION * half_life(vectors)))
+    action_rows = max(_HALF_LIVES_IN_AN_ACTION * half_life(vectors), 1)
+    count = round(len(vectors) / action_rows)
     return int(np.clip(count, 2, MOST_ACTIONS))

@@ -182,7 +182,7 @@ class Hierarchy:
         """The number of clusters that stand clearly apart or, where none do, of actions that the video has time for."""
         explained = self.explained(MOST_ACTIONS)
         energy = np.square(self._levels[-1].sums, dtype=np.float64).sum() / len(self._links)
-        if explained[-1] < _ROUNDING * energy:
+        if explained[-1] <= _ROUNDING * energy:
             return 1
         return sharp_knee(explained) or count_by_pace(self._vectors)
 

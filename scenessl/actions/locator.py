@@ -126,9 +126,7 @@ class Locator(nn.Module):
                     f"{name}: its features lack the {stream} stream that the locator reads; embed it anew"
                 )
         rows = joined_rows(features, card.streams)
-        if card.centring:
-            rows = rows - card.centring * rows.mean(axis=0)
-        return self.detect(rows, features.timeline)
+        return self.detect(rows - card.centring * rows.mean(axis=0), features.timeline)
 
     def _described(self, card: LocatorCard) -> dict[str, Any]:
         plugin = LOCATORS.plugin(self.method)
