@@ -7,8 +7,6 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, get_args
 
-import numpy as np
-
 from scenessl.commands.pieces import PIECE_SUFFIXES, Pieces, shots_entry
 from scenessl.commands.scheduling import Steps
 from scenessl.commands.workers import Call
@@ -194,16 +192,13 @@ def picture_at(video: Path, source: Source, seconds: float) -> bytes | None:
 
 
 def _action_pictures(actions: Actions, shard: Shard | None, video: Path | None) -> Iterator[bytes | None]:
-    from scenessl.exporting.report import MOST_PICTURES
+    from scenessl.exporting.report import picture_moments
 
-    spans = actions.segments
-    if spans.seconds is None:
-        return
-    merit = np.diff(spans.seconds)[:, 0] if spans.scores is None else spans.scores
-    best = set(np.argsort(-merit, kind="stable")[:MOST_PICTURES].tolist())
-    for place, middle in enumerate(spans.seconds.mean(axis=1).tolist()):
-        if place in best and shard and shard.timeline.seconds is not None:
-            unit = int(shard.timeline.seconds[1:, 0].searchsorted(middle))
+    for moment in picture_moments(result_json(actions)):
+        if moment is not None and shard and shard.timeline.seconds is not None:
+            unit = int(shard.timeline.seconds[1:, 0].searchsorted(moment))
             yield shard.jpegs(unit, unit + 1)[0][1]
+        elif moment is not None and video:
+            yield picture_at(video, actions.source, moment)
         else:
-            yield picture_at(video, actions.source, middle) if place in best and video else None
+            yield None

@@ -168,7 +168,9 @@ class FrameFolder(OpenVideo):
             with reading(file, "a frame"):
                 content = within_limit(file).read_bytes()
             if content:  # an empty packet would end the decoding
-                packet = av.Packet(content)
+                # A copy, since a decoding thread needs the GIL to free Python's bytes, and closing holds it and waits.
+                packet: av.Packet = av.Packet(len(content))
+                packet.update(content)
                 packet.stream, packet.pts, packet.dts, packet.duration = self.stream, frame, frame, 1
                 packet.is_keyframe = True  # or PNG would be added to the frame before
                 yield packet

@@ -1,7 +1,6 @@
 """From a video to fixed windows and their keyframes, in one pass."""
 
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
@@ -13,11 +12,6 @@ from scenessl.video.clock import ROUNDING
 from scenessl.video.decode import Decoder
 from scenessl.video.keyframes import POSITIONS, Keyframes
 from scenessl.video.viewing import Viewing
-
-
-def scan_windows(path: Path, windowing: Windowing, keyframes: Keyframes, threads: int, report: Report) -> Timeline:
-    with Decoder(path, threads) as decoder:
-        return take_windows(decoder, windowing, keyframes, report)
 
 
 def take_windows(decoder: Decoder, windowing: Windowing, keyframes: Keyframes, report: Report) -> Timeline:
