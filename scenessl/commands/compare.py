@@ -1,6 +1,7 @@
 """`compare`: runs side by side, as a table and as a page."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,11 @@ def _add_progress(comparison: Comparison, records: dict[str, Record]) -> None:
     comparison.curves = _by_row({run: record.curves() for run, record in records.items()})
 
 
+def _first_place(name: str, records: Iterable[Record]) -> Path | None:
+    places = [record.place_of(name) for record in records]
+    return next((place for place in places if place), None)
+
+
 def _add_encoders(
     comparison: Comparison, records: dict[str, Record], store: PathLike | None, labels: PathLike | None
 ) -> set[str]:
@@ -86,15 +92,12 @@ def _add_encoders(
     if not encoders:
         expect(not store and not labels, "a store and labels serve to score encoders, and none of these RUNs has one")
         return set()
+    store = store or _first_place("store", encoders.values())
     if not store:
-        source = next((record for record in encoders.values() if record.place_of("store")), None)
-        if source is None:
-            comparison.notes.append("The runs' store was not found, so there are no nearest shots. --store names it.")
-            return set()
-        store = source.place_of("store")
-    if not labels:
-        of_this_store = [record for record in encoders.values() if record.place_of("store") == Path(store).resolve()]
-        labels = next(filter(None, [record.place_of("labels") for record in of_this_store]), None)
+        comparison.notes.append("The runs' store was not found, so there are no nearest shots. --store names it.")
+        return set()
+    of_this_store = [record for record in encoders.values() if record.place_of("store") == Path(store).resolve()]
+    labels = labels or _first_place("labels", of_this_store)
 
     from scenessl.commands.compare_encoders import score_encoders
 

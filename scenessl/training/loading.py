@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate.utils import recursively_apply, send_to_device
-from torch.utils.data import DataLoader, Dataset, default_collate, default_convert
+from torch.utils.data import DataLoader, Dataset, IterableDataset, default_collate, default_convert
 
-from scenessl.core.errors import SceneSSLError
+from scenessl.core.errors import SceneSSLError, expect
 from scenessl.runtime.machine import cores
 from scenessl.runtime.progress import log
 from scenessl.training.config import TrainingConfig
@@ -54,6 +54,9 @@ class Shuffled(Batches):
     thread_safe = False
 
     def __init__(self, dataset: Any) -> None:
+        is_map = hasattr(dataset, "__len__") and not isinstance(dataset, IterableDataset | DataLoader)
+        expect(is_map, f"the data are a {type(dataset).__name__}, but must be Batches or a map-style data set")
+        expect(len(dataset), "the data set is empty")
         self.dataset = dataset
         self.samples = self.most = len(dataset)
         self.fingerprint = getattr(dataset, "fingerprint", f"{len(dataset)} samples")

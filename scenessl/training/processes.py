@@ -89,7 +89,7 @@ def together() -> Iterator[None]:
         yield
         return
     # Unlike NCCL, gloo waits on a socket, which closes at once if the process at its other end dies.
-    group = distributed.new_group(backend="gloo", timeout=_STAGE_PATIENCE)
+    group: Any = distributed.new_group(backend="gloo", timeout=_STAGE_PATIENCE)
     yield
     try:
         distributed.barrier(group)

@@ -61,3 +61,13 @@ def test_a_head_in_a_linked_folder_finds_its_encoder(tmp_path):
 def test_a_models_name_is_left_alone(tmp_path, name):
     write_head(tmp_path, name)
     assert encoder_of(tmp_path) == name
+
+
+def test_a_locator_finds_its_encoder_after_their_folder_has_moved(tmp_path, encoder, video):
+    job = tmp_path / "secret-project"
+    shutil.copytree(encoder, job / "encoder")
+    (job / "labels.csv").write_text("video-id,t-start,t-end,label\nfilm,1.2,2.8,wave\n")
+    scenessl.train_actions(video, job / "labels.csv", job / "locator", encoder=job / "encoder", steps=2)
+    assert b"secret-project" not in (job / "locator/locator.safetensors").read_bytes()
+    moved = job.rename(tmp_path / "moved")
+    assert scenessl.locate_actions(video, tmp_path / "found", moved / "locator")[0].status == "done"

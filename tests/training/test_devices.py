@@ -2,11 +2,14 @@
 
 import os
 
+import numpy as np
 import pytest
 import torch
 
 import scenessl
 from scenessl.encoder.devices import compute_dtype, default_device, embedding_device
+from scenessl.encoder.embedding import Embedder
+from scenessl.encoder.network import Encoder
 from scenessl.runtime.hardware import use_hardware
 from tests.training.line import Line, Points
 
@@ -70,3 +73,12 @@ def test_training_keeps_to_the_device_and_threads_asked_for():
         line = scenessl.fit(Watched, Points(), batch=8, steps=1).history[-1]
     assert (line["threads"], line["on_cpu"]) == (before + 1, True)
     assert torch.get_num_threads() == before
+
+
+def test_embed_moves_its_encoder_to_apples_gpu(machine, monkeypatch, tmp_path, movienet, encoder):
+    moves = []
+    monkeypatch.setattr(Encoder, "to", lambda encoder, device: moves.append(str(device)) or encoder)
+    monkeypatch.setattr(Embedder, "run", lambda embedder, _, count, *rest: np.ones((count, embedder.encoder.dim)))
+    machine(apple=True)
+    scenessl.embed(movienet.store, tmp_path, encoder)
+    assert set(moves) == {"mps"}

@@ -106,3 +106,9 @@ def test_a_data_set_is_shuffled_each_epoch_and_its_augmentations_follow_the_step
     assert first != second
     assert len(torch.cat([noise for _, noise in parts]).unique()) == 24 * 3
     torch.testing.assert_close(loaded(loading.Shuffled(Augmented()), workers=1, start=2), parts[2:])
+
+
+@pytest.mark.parametrize("data, message", [([], "is empty"), (torch.utils.data.DataLoader([1]), "are a DataLoader")])
+def test_data_that_cannot_be_shuffled_are_refused(data, message):
+    with pytest.raises(scenessl.InputError, match=message):
+        scenessl.fit(Line, data)
