@@ -38,7 +38,7 @@ def seeded(seed: int) -> Iterator[None]:
 def fit(
     task: AnyTask | Callable[[], AnyTask],
     data: Batches | Dataset,
-    config: TrainingConfig | Run | None = None,
+    config: TrainingConfig | None = None,
     run: Run | PathLike | None = None,
     **settings: Any,
 ) -> AnyTask:
@@ -50,9 +50,7 @@ def fit(
         config: The settings, which keywords override, as in `steps=100, optimizer={"name": "adamw"}`.
         run: A folder for the log and the checkpoint, from which the same call goes on. Without it no file is touched.
     """
-    if isinstance(config, Run):
-        config, run = config.config, config
-    config = cast(TrainingConfig, config or TrainingConfig())
+    config = config or TrainingConfig()
     if settings:
         config = resolve(type(config), "fit", config, settings)
     trackers = tracker_names(config)
