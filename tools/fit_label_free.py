@@ -7,7 +7,9 @@ Each DATA holds features/ and labels/. The setting is fitted to all of them, and
 
 import argparse
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from measuring import table
@@ -30,67 +32,66 @@ START = {
     "link_sharpness": 2,
     "link_reach": 12,
 }
-FilmBand = tuple[np.ndarray, np.ndarray, np.ndarray]
+REGRESSED = ("posterior", "nearest", "links", "length_next")
+CUTS_A_FILM = 300
+"""Every film counts as if it had this many cuts."""
+PULL_TO_START = 0.03
 
 
-def read(data: Path) -> list[FilmBand]:
-    labels = SceneLabels(data / "labels")
-    films = {path.stem: read_features(path) for path in sorted((data / "features").glob("*.npz"))}
-    return [
-        (Relations(own.vectors).band(Setting.whitening), log_lengths(own.timeline), labels.read(name, own.timeline)[0])
-        for name, own in films.items()
-    ]
+class Prepared(NamedTuple):
+    band: np.ndarray
+    lengths: np.ndarray
+    labels: np.ndarray
 
 
-def fit(films: list[FilmBand]) -> Setting:
+def read(data: Path) -> list[Prepared]:
+    labels, films = SceneLabels(data / "labels"), []
+    for path in sorted((data / "features").glob("*.npz")):
+        features = read_features(path)
+        band = Relations(features.vectors).band(Setting.whitening)
+        films.append(Prepared(band, log_lengths(features.timeline), labels.read(path.stem, features.timeline)[0]))
+    return films
+
+
+def fit(films: list[Prepared]) -> Setting:
     """Least log loss, with every film counting the same. The last five fields are a logistic regression."""
-    truth = np.concatenate([labels for _, _, labels in films])
-    weights = np.concatenate([np.full(len(labels), 300 / len(labels)) for _, _, labels in films])
+    truth = np.concatenate([film.labels for film in films])
+    weights = np.concatenate([np.full(len(film.labels), CUTS_A_FILM / len(film.labels)) for film in films])
 
-    def attempt(changes: np.ndarray) -> tuple[float, Setting]:
-        setting = Setting(**{name: value * np.exp(change) for (name, value), change in zip(START.items(), changes)})
-        terms = np.concatenate([likeness_terms(band, lengths, setting) for band, lengths, _ in films])
+    def attempt(log_changes: np.ndarray) -> tuple[float, Setting]:
+        setting = Setting(**{name: START[name] * np.exp(change) for name, change in zip(START, log_changes)})
+        terms = np.concatenate([likeness_terms(film.band, film.lengths, setting) for film in films])
         model = LogisticRegression(C=10, solver="newton-cholesky").fit(terms, truth, weights)
-        setting = replace(
-            setting,
-            **dict(zip(("posterior", "nearest", "links", "length_next"), model.coef_[0])),
-            bias=model.intercept_[0],
-        )
+        setting = replace(setting, **dict(zip(REGRESSED, model.coef_[0])), bias=model.intercept_[0])
         logits = weigh(terms, setting)
-        return 100 * np.average(
-            np.logaddexp(0, logits) - truth * logits, weights=weights
-        ) + 0.03 * changes @ changes, setting
+        loss = 100 * np.average(np.logaddexp(0, logits) - truth * logits, weights=weights)
+        return loss + PULL_TO_START * log_changes @ log_changes, setting
 
-    best = minimize(
-        lambda changes: attempt(changes)[0],
-        np.zeros(len(START)),
-        method="L-BFGS-B",
-        options={"eps": 1e-3, "maxiter": 12},
-    )
+    options = {"eps": 1e-3, "maxiter": 12}
+    best = minimize(lambda changes: attempt(changes)[0], np.zeros(len(START)), method="L-BFGS-B", options=options)
     return attempt(best.x)[1]
 
 
-def score(films: list[FilmBand], setting: Setting) -> float:
-    return 100 * float(
-        np.mean(
-            [
-                average_precision_score(labels, weigh(likeness_terms(band, lengths, setting), setting))
-                for band, lengths, labels in films
-            ]
-        )
-    )
+def score(films: list[Prepared], setting: Setting) -> float:
+    precisions = []
+    for film in films:
+        logits = weigh(likeness_terms(film.band, film.lengths, setting), setting)
+        precisions.append(average_precision_score(film.labels, logits))
+    return 100 * float(np.mean(precisions))
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, nargs="+")
     sets = {data.name: read(data) for data in parser.parse_args().data}
-    print(
-        {
-            name: round(float(value), 2)
-            for name, value in vars(fit([film for own in sets.values() for film in own])).items()
-        }
-    )
-    others = {name: [film for other, own in sets.items() if other != name for film in own] for name in sets}
-    rows = ((name, score(own, Setting()), score(own, fit(others[name]))) for name, own in sets.items())
+    fitted = fit(list(chain(*sets.values())))
+    print({name: round(float(value), 2) for name, value in vars(fitted).items()})
+    rows = []
+    for name, films in sets.items():
+        others = list(chain(*(sets[other] for other in sets if other != name)))
+        rows.append((name, score(films, Setting()), score(films, fit(others))))
     table(["AP per film", "Shipped setting", "Fitted to the other sets"], rows)
+
+
+if __name__ == "__main__":
+    main()

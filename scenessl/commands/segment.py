@@ -38,6 +38,7 @@ def segment(
     force: bool = False,
     shard: str | None = None,
     subtitles: PathLike | None = None,
+    picture_only: bool = False,
 ) -> list[Outcome]:
     """Find the scenes of videos, with or without a trained head.
 
@@ -56,18 +57,22 @@ def segment(
         force: Make again what would be kept. A corrected result is first copied to a .bak file.
         shard: I/N, to take part I of the inputs while other jobs take the rest.
         subtitles: A file of subtitles, or a folder of them. By default one beside the video, or else its own track.
+        picture_only: Use the encoder's vectors and nothing else, as when comparing encoders.
     """
-    segmenter = Segmenter(encoder, head, scenes, min_length, threshold, precision, decoding or Decoding(), twfinch)
+    decoding = decoding or Decoding()
+    segmenter = Segmenter(
+        encoder, head, scenes, min_length, threshold, precision, decoding, twfinch, picture_only=picture_only
+    )
     found = find_inputs(inputs, ["video", "film", "shard", "features"])
     only_features = all(item.kind == "features" for item in found)
     require(not (only_features and encoder), "every input is a feature file, so an encoder has nothing to do")
     if only_features and segmenter.trained_head and len(segmenter.trained_head.spaces) > 1:
         found = find_sets(inputs)
     elif only_features and not head:
-        segmenter = replace(segmenter, encoder=_encoder_of(found[0]) if segmenter.decoding != Decoding() else None)
+        segmenter = replace(segmenter, encoder=_encoder_of(found[0]) if decoding != Decoding() else None)
     if formats is None:
         formats = [] if only_features else ["html"]
-    found = from_their_videos(found, segmenter.decoding, media)
+    found = from_their_videos(found, decoding, media)
     embeds = any(item.kind != "features" for item in found)
     given_subtitles = GivenSubtitles(subtitles, found)
 
@@ -95,10 +100,10 @@ def segment(
         return embeds and segmenter.embeddings[0].work_ahead(scratch)
 
     def released_key(item: Input) -> str | None:
-        return None if subtitles else released.scenes_settings(segmenter, item)
+        return None if subtitles or picture_only else released.scenes_settings(segmenter, item)
 
-    method = Method(make, key, check, prepare, released_key, meanwhile=meanwhile, listens=True)
-    return run(found, Batch(Path(output), segmenter.decoding, force, shard, formats, media), method)
+    method = Method(make, key, check, prepare, released_key, meanwhile=meanwhile, listens=not picture_only)
+    return run(found, Batch(Path(output), decoding, force, shard, formats, media), method)
 
 
 def _encoder_of(features: Input) -> str | None:

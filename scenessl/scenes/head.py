@@ -85,6 +85,8 @@ class Head(nn.Module):
     """The places whose logits the loss sees."""
     reads_shots_alone = True
     """Whether each row of `inputs` describes its own shot only, so that training may put rows in another order."""
+    reads_streams = False
+    """Whether `inputs` is given more than the encoders' vectors. Such a head also keeps cards from being scenes."""
     threshold: Tensor
     config: HeadConfig
     """Set by `build_head`."""
@@ -152,6 +154,8 @@ def build_head(config: HeadConfig, layout: Layout) -> Head:
     """The untrained head that a config names."""
     head = HEADS.bind(config.name, config)(layout)
     head.config = config
+    if not head.reads_streams:
+        head.layout = Layout(layout.spaces)
     return head
 
 

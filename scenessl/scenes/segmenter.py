@@ -36,11 +36,11 @@ class Segmenter:
     """Finds scenes and leaves no file. Its models are loaded once, when it is first called.
 
     Its options are those of `segment`. Call it with a video's path, with `Features`, or with a list of the same film's
-    features where the head reads several sets.
+    features where the head reads several sets. `head` may also be a `Head`.
     """
 
     encoder: PathLike | None = None
-    head: PathLike | None = None
+    head: "PathLike | Head | None" = None
     scenes: int | None = None
     min_length: float = 0
     threshold: float | None = None
@@ -48,6 +48,7 @@ class Segmenter:
     decoding: Decoding = field(default_factory=Decoding)
     twfinch: bool = False
     subtitles: PathLike | None = None
+    picture_only: bool = False
 
     def __post_init__(self) -> None:
         scenes, threshold = self.scenes, self.threshold
@@ -56,6 +57,7 @@ class Segmenter:
         expect(threshold is None or 0 <= threshold <= 1, f"threshold is {threshold}, but must be from 0 to 1")
         expect(scenes is None or threshold is None, "give either a number of scenes or a threshold")
         expect(not (self.twfinch and self.head), "give either a head or twfinch")
+        expect(not (self.picture_only and self.head), "a head reads what it was trained on, so leave out picture_only")
 
     def __call__(self, film: PathLike | Shard | Features | Sequence[Features]) -> Result:
         if isinstance(film, str | Path):
@@ -96,6 +98,8 @@ class Segmenter:
 
             require(timeline.seconds is not None, f"{name}: subtitles need times, and there is no frame rate")
             sets = [with_subtitles(features, subtitles) for features in sets]
+        if self.picture_only:
+            sets = [features.for_scenes().bare() for features in sets]
         scores, evidence, usual_threshold = self._scores(sets, name)
         threshold = usual_threshold if self.threshold is None else self.threshold
         scenes = divide(timeline, scores, threshold, self.scenes, self.min_length)
@@ -113,13 +117,17 @@ class Segmenter:
         if head is None:
             evidence = label_free.weigh_evidence(sets)
             return evidence.scores, evidence.parts, label_free.THRESHOLD
-        evidence = head.weigh_evidence(sets, f"the head {self.head}", name)
+        evidence = head.weigh_evidence(sets, self._head_name, name)
         return evidence.scores, evidence.parts, float(head.threshold)
+
+    @property
+    def _head_name(self) -> str:
+        return f"the head {self.head}" if isinstance(self.head, str | Path) else "the head"
 
     @cached_property
     def trained_head(self) -> "Head | None":
-        if self.head is None:
-            return None
+        if not isinstance(self.head, str | Path):
+            return self.head
         from scenessl.scenes.head import load_head
 
         return load_head(self.head)
@@ -130,15 +138,15 @@ class Segmenter:
         head, names = self.trained_head, [self.encoder or QUICK_ENCODER]
         if head and not self.encoder:
             names = [space.encoder or "" for space in head.spaces]
-            require(all(names), f"{self.head}: was trained on another tool's features, so it needs those as input")
+            require(all(names), f"{self._head_name} was trained on another tool's features, so it needs those as input")
         embeddings = [Embedding(name, self.precision) for name in names]
         spaces = [embedding.space for embedding in embeddings]
         if head:
             from scenessl.encoder.streams import part_names
 
-            head.layout.check(spaces, f"the head {self.head}", spaces[0].encoder)
+            head.layout.check(spaces, self._head_name, spaces[0].encoder)
             lacking = ", ".join(sorted(set(head.layout.evidence) - set(part_names())))
-            require(not lacking, f"{self.head}: was trained with {lacking}; give the --plugin that registers it")
+            require(not lacking, f"{self._head_name} was trained with {lacking}; give the --plugin that registers it")
         return embeddings
 
     @cached_property

@@ -166,9 +166,7 @@ class Mine(scenessl.Head):
 """
 
 
-def test_a_plugin_head_takes_its_settings_and_is_named_when_it_is_missing(marked, monkeypatch):
-    HEADS.names()
-    monkeypatch.setattr(HEADS, "_parts", dict(HEADS._parts))
+def test_a_plugin_head_takes_its_settings_and_is_named_when_it_is_missing(marked, fresh_registries):
     (marked / "mine.py").write_text(PLUGIN)
     scenessl.load_plugin(marked / "mine.py")
     head = {"name": "relational_of_mine", "hidden": 5}

@@ -10,7 +10,7 @@ from scenessl.core.features import EVIDENCE, Features
 from scenessl.core.signals import SOUND, Series, Signals, Subtitle
 from scenessl.core.timeline import Timeline, Transition
 from scenessl.encoder.parts import transitions, words
-from scenessl.encoder.streams import Footage, part_names
+from scenessl.encoder.streams import Footage, described, part_names
 from scenessl.scenes.config import HeadConfig
 from scenessl.scenes.head import Layout, build_head
 from tests.scenes.films import SCENES, film
@@ -127,8 +127,6 @@ def test_words_match_whatever_their_case_and_without_spaces():
 
 
 def test_sound_that_ends_before_the_pictures_is_no_fault():
-    from scenessl.encoder.streams import described
-
     sound = Series(20, np.random.default_rng(0).normal(-30, 9, (30, 32)))
     footage = footage_of(4, Signals({SOUND: sound}))
     footage = replace(footage, keyframes=lambda: iter([[np.zeros((4, 4, 3), np.uint8)] * 3] * 4))
@@ -156,3 +154,10 @@ def test_an_untrained_head_is_the_label_free_method_on_what_it_was_made_for():
     for seen in (features, features.bare()):
         head = build_head(HeadConfig(), Layout.of([seen])).eval()
         np.testing.assert_allclose(head.boundary_scores(features), scenessl.boundary_scores(seen), atol=2e-3)
+
+
+def test_a_published_head_and_picture_only_read_nothing_but_the_vectors():
+    features, _ = film(["room", "blank"], looks=SCENE_OF, black=[7])
+    head = build_head(HeadConfig("mlp", 0.01), Layout.of([features])).eval()
+    for finder in (scenessl.Segmenter(head=head), scenessl.Segmenter(picture_only=True)):
+        np.testing.assert_array_equal(finder(features).boundary_scores, finder(features.bare()).boundary_scores)

@@ -114,6 +114,7 @@ class Relational(Head):
     kept = range(16, 80)
     trained = range(16, 80)
     reads_shots_alone = False
+    reads_streams = True
 
     def __init__(self, layout: Layout, width: float = 1.0, prior: float = 50.0) -> None:
         super().__init__(layout)
