@@ -78,10 +78,6 @@ def within_limit(path: Path, limit: int = MAX_TEXT_BYTES) -> Path:
     return path
 
 
-def read_json(path: Path) -> Any:
-    return json.loads(within_limit(path).read_bytes())
-
-
 @contextmanager
 def locked(folder: Path, part: int | None = None) -> Iterator[None]:
     """Holds a folder for this process alone, and clears what a killed holder left half-written.

@@ -3,6 +3,8 @@
 import argparse
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -32,8 +34,19 @@ def test_a_movienet_download_goes_to_three_times_chance(tmp_path, cli):
     assert {path: path.stat().st_mtime_ns for path in written} == written
 
 
-def test_the_demo_ends_in_a_report(tmp_path, cli):
-    found = cli("demo", "--output", tmp_path, "--steps", "30", "--json").json
+AS_ON_A_MAC = """
+import json, sys
+from scenessl.runtime import hosting
+hosting.APART = True
+import scenessl
+print(json.dumps(scenessl.demo(sys.argv[1], steps=30)))
+assert "torch" in sys.modules and "faiss" not in sys.modules
+"""
+
+
+def test_the_demo_ends_in_a_report_even_where_torch_and_faiss_must_be_kept_apart(tmp_path):
+    done = subprocess.run([sys.executable, "-c", AS_ON_A_MAC, tmp_path], check=True, stdout=subprocess.PIPE)
+    found = json.loads(done.stdout)
     assert found["shot_f1"] > 0.95
     assert found["scene_ap_on_test_films"] > 2 * found["scene_ap_by_chance"]
     assert Path(found["report"]).read_text().count("data:image/jpeg") > 40
