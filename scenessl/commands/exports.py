@@ -61,7 +61,7 @@ class Exporter:
             if video is None:
                 warnings.append(f"{video_name(result.source)} was not found, so exports lack it; give --media")
         result = result.moved(video) if video else result
-        warnings += self._write_texts(name, result, formats)
+        notes, refusals = self._write_texts(name, result, formats)
         if "html" in formats and not self._has_page(name, result, video):
             if isinstance(result, Actions):
                 pictures = _action_pictures(result, shard, video)
@@ -74,7 +74,8 @@ class Exporter:
         for kind in PIECE_SUFFIXES:
             if kind in formats:
                 self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], video)
-        return warnings
+        require(not refusals, "; ".join(refusals))  # last, so that one format that fails costs no other
+        return warnings + notes
 
     def refresh(self, name: str, result: Result | Actions, pictures: Iterable[bytes | None]) -> list[str]:
         """The same for a result that has just been edited, with nothing decoded: stale clips and thumbnails go."""
@@ -84,7 +85,8 @@ class Exporter:
         for kind in PIECE_SUFFIXES:
             if kind in formats:
                 self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], None)
-        return self._write_texts(name, result, formats)
+        warnings, refusals = self._write_texts(name, result, formats)
+        return warnings + refusals
 
     def find(self, result: Result | Actions, near: Path) -> Path | None:
         source = result.source
@@ -105,8 +107,11 @@ class Exporter:
                     break
         return {key: "shots" if shots_entry(path) in self.ledger else "scenes" for key, path in ours.items()}
 
-    def _write_texts(self, name: str, result: Result | Actions, formats: Mapping[str, Level]) -> list[str]:
-        warnings = []
+    def _write_texts(
+        self, name: str, result: Result | Actions, formats: Mapping[str, Level]
+    ) -> tuple[list[str], list[str]]:
+        """Returns its warnings, and why any format that was asked for cannot hold the result."""
+        warnings, refusals = [], []
         for key, (suffix, _) in TEXT_FORMATS.items():
             if key not in formats:
                 continue
@@ -114,8 +119,10 @@ class Exporter:
                 texts = parts_of(key, result, formats[key])
             except InputError as error:
                 self._remove_parts(name, suffix, kept=0)
-                require(key not in self.formats, f"{name}{suffix}: {error}")
-                warnings.append(f"{name}{suffix} was out of date and is removed: {error}")
+                if key in self.formats:
+                    refusals.append(f"{name}{suffix}: {error}")
+                else:
+                    warnings.append(f"{name}{suffix} was out of date and is removed: {error}")
                 continue
             for part, text in enumerate(texts, 1):
                 self.ledger.write(self._part_path(name, suffix, part), text)
@@ -125,7 +132,7 @@ class Exporter:
             if len(texts) > 1:
                 last = self._part_path(name, suffix, len(texts))
                 warnings.append(f"{name}{suffix} is full at {MOST_EVENTS} events, and its parts go on to {last.name}")
-        return warnings
+        return warnings, refusals
 
     def _part_path(self, name: str, suffix: str, part: int) -> Path:
         return self.folder / (name + suffix if part == 1 else f"{name} (part {part}){suffix}")

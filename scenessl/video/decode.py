@@ -22,8 +22,8 @@ from scenessl.video.subtitle_tracks import PictureTrack, TextTrack
 
 LAG_SECONDS = 10
 """How far behind its pictures a file may store their sound."""
-# And how far ahead of them, so that a stretch is read from that much earlier.
-_LEAD_SECONDS = 1
+# A stretch is read from this much earlier, since sound may be stored early and a subtitle may already be showing.
+_SOUND_LEAD_SECONDS, _SUBTITLE_LEAD_SECONDS = 1, 10
 _SMALL_PIXELS = 300_000
 # Only a damaged header claims pixels that are wider, or taller, than this.
 _WIDEST_PIXEL = 16
@@ -142,7 +142,9 @@ class Decoder:
 
     def _go_to_start(self) -> None:
         if self._start:
-            lead = _LEAD_SECONDS if self._hearings or self._subtitles else 0
+            lead = _SOUND_LEAD_SECONDS if self._hearings else 0
+            if self._subtitles:
+                lead = _SUBTITLE_LEAD_SECONDS
             self._clock = PictureClock(self.video, seeking.seek(self.video, self._start - lead))
         self._sound_clocks = {track: SoundClock(self._clock.shift, self.video.is_broadcast) for track in self._hearings}
 

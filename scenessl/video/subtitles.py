@@ -61,5 +61,5 @@ def read_subtitles(path: Path) -> list[Subtitle]:
 
 def plain_text(marked_up: str) -> str:
     """The words in SubStation Alpha's markup, which pysubs2 and FFmpeg both turn every other format into."""
-    lines = pysubs2.SSAEvent(text=marked_up).plaintext.splitlines()
-    return "\n".join(line.strip() for line in lines if line.strip())
+    lines = pysubs2.SSAEvent(text=marked_up).plaintext.replace("\0", "").splitlines()
+    return "\n".join(" ".join(line.split()) for line in lines if line.strip())

@@ -4,8 +4,11 @@ import csv
 import html
 import io
 import json
+import shutil
+import subprocess
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 from xml.etree import ElementTree
 
 import av
@@ -26,6 +29,7 @@ from scenessl.core.timeline import Source, Timeline
 from scenessl.exporting import formats
 from scenessl.exporting.timelines import TIMELINE_WRITERS, Excerpt
 from scenessl.store.results import write_result
+from scenessl.video.clips import write_clips
 from tests import media
 
 NTSC = {rate: Fraction(rate * 1000, 1001) for rate in (24, 30, 60)}
@@ -132,6 +136,27 @@ def test_actions_with_gaps_and_overlaps_keep_their_times_in_an_mp4(tmp_path, vid
     text = write("chapters", actions_of([(0.5, 1.5), (1, 2), (3, 3.5)], ["run", "jump", "sit"], 3.92))
     titles = ["No action", "run", "run + jump", "jump", "No action", "sit", "No action"]
     assert chapters_in_mp4(tmp_path, video, text) == list(zip([0, 0.5, 1, 1.5, 2, 3, 3.5], titles))
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the FFmpeg program")
+def test_the_manuals_line_for_chapters_keeps_every_track(tmp_path, video):
+    sounds = [("eng", media.tone(300, 4)), ("fra", media.tone(600, 4))]
+    film = media.add_tracks(video, tmp_path / "movie.mkv", sounds, [("spa", [(1, 2, "Sí")])])
+    write_clips(film, {tmp_path / "movie.mp4": [0, 4]}, lambda *_: None, lambda done: None)
+    (tmp_path / "movie.ffmetadata").write_text(write("chapters", result_of(np.array([0, 30, 98]), Fraction(25))))
+    manual = (Path(__file__).parents[2] / "docs/exports.md").read_text(encoding="utf-8")
+    (line,) = [line for line in manual.splitlines() if line.startswith("ffmpeg ")]
+    subprocess.run(line.split(), cwd=tmp_path, check=True, capture_output=True)
+    with av.open(tmp_path / "chaptered.mp4") as chaptered:
+        tracks = [*chaptered.streams.audio, *chaptered.streams.subtitles]
+        assert ([track.language for track in tracks], len(chaptered.chapters())) == (["eng", "fra", "spa"], 2)
+
+
+def test_a_format_that_is_refused_costs_no_other(tmp_path, video, cli):
+    done = cli("shots", video, "--output", tmp_path, "--formats", "youtube", "edl", "thumbnails")
+    assert (done.status, "film.youtube.txt: YouTube needs 3 chapters" in done.err) == (1, True)
+    assert (tmp_path / "film.edl").exists()
+    assert len(list(tmp_path.glob("film.thumbnails/*.jpg"))) == 3
 
 
 def youtube_lines(seconds):

@@ -90,7 +90,7 @@ def test_a_silent_video_has_no_signals_and_nobody_pays_for_sound_unasked(tmp_pat
     [
         ("a.srt", SUBRIP.encode()),
         ("a.srt", SUBRIP.replace("\n", "\r\n").encode("cp1252")),
-        ("a.txt", SUBRIP.encode("utf-16")),
+        ("a.txt", SUBRIP.replace("é ?", "é\xa0?").encode("utf-16")),
         (
             "a.vtt",
             "WEBVTT\n\nfirst\n00:00.500 --> 00:01.500 align:start\n<v Ann>Où est le café ?\nLà, à côté.\n\n"

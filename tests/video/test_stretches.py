@@ -11,6 +11,7 @@ from scenessl.video.clock import PictureClock
 from scenessl.video.decode import Decoder
 from scenessl.video.keyframes import Keyframes
 from scenessl.video.scan import scan_shots
+from scenessl.video.stills import stills
 from scenessl.video.windows import take_windows
 from tests import media
 
@@ -47,6 +48,14 @@ def assert_stretches_match(path):
 def test_a_stretch_has_the_whole_videos_pictures_times_and_numbers(tmp_path, name, options):
     frames = media.film((40, 41, 27))[: len(options.get("times", range(98)))]
     assert_stretches_match(media.write(tmp_path / name, frames, **options))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "bare.h264"])
+def test_stills_near_together_and_far_apart_show_their_moments(tmp_path, name):
+    frames = [np.full((36, 64, 3), 20 + number, np.uint8) for number in range(200)]
+    path = media.write(tmp_path / name, frames, options=SHORT_GROUPS | {"crf": "1"})
+    shown = [picture.mean() - 20 for picture in stills(path, [7.99, 0, 0.5, 0.51, 1.5, 6], 36)]
+    np.testing.assert_allclose(shown, [0, 12, 12, 37, 150, 199], atol=1.1)
 
 
 def test_a_stretch_after_a_reset_of_the_clock(tmp_path):
