@@ -51,9 +51,11 @@ class Converter:
     def __init__(self, origin: object) -> None:
         self._origin, self._reformatter = origin, VideoReformatter()
 
-    def __call__(self, frame: av.VideoFrame, *size_and_format: Any, threads: int = 1, **options: Any) -> av.VideoFrame:
+    def __call__(self, frame: av.VideoFrame, *size_and_format: Any, **options: Any) -> av.VideoFrame:
+        """Takes the arguments of PyAV's `reformat`, but uses one thread unless it is told otherwise."""
+        options.setdefault("threads", 1)
         try:
-            return self._reformatter.reformat(frame, *size_and_format, threads=threads, **options)
+            return self._reformatter.reformat(frame, *size_and_format, **options)
         except av.FFmpegError as error:
             kind = f"{frame.width}x{frame.height} {frame.format.name}"
             raise InputError(
