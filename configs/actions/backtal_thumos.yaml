@@ -19,6 +19,7 @@ backtal:
   dropout: 0.7
   affinity_weight: 0.8
   affinity_convolution: true
+  exclusion_weight: 0
   curves: logits
   top: 0.125
   separation_top: 0.125

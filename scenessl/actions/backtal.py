@@ -52,6 +52,12 @@ def separation_loss(logits: Tensor, labels: Tensor, background: Tensor, top: flo
     return _mean(_mean(functional.softplus(gaps), labels), background.any(dim=1))
 
 
+def exclusion_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Every snippet is of one of its video's classes or of the background, so it is none of the others."""
+    is_possible = functional.pad(labels, (0, 1), value=1)[:, None] > 0
+    return -logits.log_softmax(dim=-1).masked_fill(~is_possible, -torch.inf).logsumexp(dim=-1).mean()
+
+
 def affinity_loss(embedding: Tensor, foreground: Tensor, background: Tensor) -> Tensor:
     """Four hinges, each on every anchor's hardest partner."""
     cosines = embedding @ embedding.mT
@@ -149,6 +155,9 @@ class Backtal(Locator):
         }
         weights = (1, config.click_weight, config.separation_weight, config.affinity_weight, config.sparsity)
         terms = [figure * weight for figure, weight in zip(figures.values(), weights)]
+        if config.exclusion_weight:
+            figures["exclusion"] = exclusion_loss(torch.cat([suppressed.logits, base.logits], dim=1), labels)
+            terms.append(config.exclusion_weight * figures["exclusion"])
         return figures | {"loss": torch.stack(terms).sum()}
 
     def _from_chances(self, chances: Tensor) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ class BacktalConfig:
         separation_weight: Of the loss that lifts a class's top snippets above its clicks.
         affinity_weight: Of the loss that draws foreground and background apart in the embedding. The paper's is 0.8.
         affinity_convolution: Weight each tap of the trunk's convolutions by the snippets' affinity, as the paper does.
+        exclusion_weight: Of the loss that keeps a video's snippets from the classes that it lacks. The paper has none.
         sparsity: Of the gate's sum over time.
         curves: What is cut into proposals: each snippet's `chances` against the other classes and the background,
             or, as in the paper, a class's `logits` scaled to their peak in the video.
@@ -47,6 +48,7 @@ class BacktalConfig:
     separation_weight: float = 1.0
     affinity_weight: float = 0.0
     affinity_convolution: bool = False
+    exclusion_weight: float = added(3.0, formerly=0.0)
     sparsity: float = 1e-4
     curves: Literal["chances", "logits"] = added("chances", formerly="logits")
     class_threshold: float = 0.0
@@ -63,7 +65,7 @@ class BacktalConfig:
         within(self, "backtal.", 0, 1, "dropout", "top", "separation_top", "class_threshold", "last_threshold")
         within(self, "backtal.", 0, 1, "suppression", "whole_video", "sparsity")
         within(self, "backtal.", 0, 1000, "click_weight", "separation_weight", "affinity_weight", "class_weight")
-        within(self, "backtal.", 0, 1000, "margin")
+        within(self, "backtal.", 0, 1000, "margin", "exclusion_weight")
         within(self, "backtal.", 0, 0.49, "trim")
 
 
