@@ -76,7 +76,7 @@ def reading(path: object, kind: str, *library_errors: type[Exception], disk: boo
         raise InputError(f"{path}: cannot be read as {kind}: {error}") from error
     except SceneSSLError:
         raise
-    except (OSError, ValueError, *library_errors) as error:
+    except (OSError, *library_errors) as error:
         if isinstance(error, OSError) and _is_of_another_file(error, path):
             raise InputError(describe(error)) from error
         raise InputError(f"{path}: cannot be read as {kind}: {first_line(error)}") from error

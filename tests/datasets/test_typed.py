@@ -120,7 +120,7 @@ def test_a_correction_of_the_shots_is_truth_for_the_same_file(tmp_path):
 
 
 def test_a_bug_of_ours_is_not_blamed_on_the_file(tmp_path):
-    for bug in (KeyError, TypeError, IndexError):
+    for bug in (KeyError, TypeError, IndexError, ValueError):
         with pytest.raises(bug) as raised, reading("a.json", "labels"):
             raise bug("ours")
         assert not isinstance(raised.value, scenessl.SceneSSLError)

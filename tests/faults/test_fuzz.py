@@ -2,7 +2,10 @@
 
 import json
 import os
+import pickle
+import tarfile
 import tempfile
+import zipfile
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -15,6 +18,9 @@ from hypothesis import strategies as st
 
 import scenessl
 from scenessl.datasets.clicks import read_clicks
+from scenessl.datasets.movienet import Film, ingest_film
+from scenessl.datasets.pickles import read_feature_pickle
+from scenessl.runtime.images import encode_jpeg
 from scenessl.runtime.recipes import resolve
 from tests import media
 
@@ -68,6 +74,12 @@ def mistyped(text, random):
     return text
 
 
+def flip_a_byte(path, random, within=None):
+    content = bytearray(path.read_bytes())
+    content[random.integers(within or len(content))] = random.integers(256)
+    path.write_bytes(content)
+
+
 @pytest.fixture(scope="module")
 def good(tmp_path_factory):
     """A film with features, scenes and actions."""
@@ -97,6 +109,8 @@ def uses(good, path):
         "clicks": lambda: read_clicks(path),
         "segment": lambda: scenessl.segment(path, out, formats=EXPORTS),
         "cluster": lambda: scenessl.cluster_actions(path, out / "actions", formats=EXPORTS),
+        "pickle": lambda: list(read_feature_pickle(path)),
+        "keyframes": lambda: ingest_film(Film("tt0000001", path, None, None), path.with_name("a.shard"), ""),
         "index": lambda: scenessl.index(path, output=out / "index"),
     }
 
@@ -181,11 +195,38 @@ def test_arrays(good, seed):
     def write(path):
         np.savez(path, **arrays)
         if not seed % 3:
-            content = bytearray(path.read_bytes())
-            content[random.integers(len(content))] = random.integers(256)
-            path.write_bytes(content)
+            flip_a_byte(path, random)
 
     attempt(good, "film.npz", write, "segment, cluster, index")
+
+
+@fuzzing
+@given(st.integers(0, 2**32))
+def test_pickles_archives_and_lines_of_json(good, seed):
+    random = np.random.default_rng(seed)
+    jpeg = encode_jpeg(np.zeros((8, 8, 3), np.uint8))
+
+    def pickled(path):
+        shots = {"0000": np.ones(2), "0001": np.ones(2)} if seed % 2 else [(np.ones(2), 0), (np.ones(2), np.int64(1))]
+        path.write_bytes(pickle.dumps({"film": shots}))
+        flip_a_byte(path, random)
+
+    def zipped(path):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("shot_0000_img_0.jpg", jpeg)
+        flip_a_byte(path, random)
+
+    def tarred(path):
+        path.with_name("shot_0000_img_0.jpg").write_bytes(jpeg)
+        with tarfile.open(path, "w") as archive:
+            archive.add(path.with_name("shot_0000_img_0.jpg"), "shot_0000_img_0.jpg")
+        flip_a_byte(path, random, within=2048)
+
+    attempt(good, "film.pkl", pickled, "pickle")
+    attempt(good, "tt0000001.zip", zipped, "keyframes")
+    attempt(good, "tt0000001.tar", tarred, "keyframes")
+    shots = [{"video_id": "film", "shot_id": f"000{shot}", "boundary_label": shot} for shot in range(2)]
+    attempt(good, "a.test.ndjson", "\n".join(map(json.dumps, with_odd_values(shots, random))), "scene truth")
 
 
 @pytest.mark.parametrize("kind", ["PretrainConfig", "FinetuneConfig", "ActionsConfig", "T3alConfig"])
