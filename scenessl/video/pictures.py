@@ -6,15 +6,13 @@ from fractions import Fraction
 from typing import Any, Self
 
 import av
-import cv2
 import numpy as np
 from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from scenessl.core.errors import InputError, first_line
-from scenessl.video.colours import BT709, FULL_RANGE, LIMITED_RANGE, is_hdr
+from scenessl.video.colours import BT709, FULL_RANGE, is_hdr
 
-THUMBNAIL = (64, 36)
 # Shrinking a frame by less than this costs more time than it saves memory.
 _WORTH_SHRINKING = 1.5
 
@@ -70,22 +68,8 @@ class Pictures:
         self.orientation = Orientation.of(first)
         self._size = (max(round(first.width * pixel_aspect), 1), first.height)
         self.display_size = self._size[::-1] if self.orientation.quarter_turns % 2 else self._size
-        self._to_thumbnail, self._to_shrunk, self._to_grey = Converter(origin), Converter(origin), Converter(origin)
+        self._to_shrunk, self._to_grey = Converter(origin), Converter(origin)
         self._to_scaled, self._to_ordinary_colours = Converter(origin), Converter(origin)
-
-    def thumbnail(self, frame: av.VideoFrame) -> np.ndarray:
-        """`[3, h, w]` limited-range YUV, as stored: neither turned nor tone-mapped."""
-        width, height = THUMBNAIL
-        # Sampling luma at twice the size and averaging is as good for finding cuts as averaging every pixel, at a
-        # cost that does not grow with the frame.
-        sampled = self._to_thumbnail(
-            frame, 2 * width, 2 * height, "yuv420p", interpolation="FAST_BILINEAR", dst_color_range=LIMITED_RANGE
-        )
-        y, u, v = (
-            np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
-            for plane in sampled.planes
-        )
-        return np.array([cv2.resize(y, THUMBNAIL), u, v])
 
     def stored_size(self, lines: int) -> tuple[int, int]:
         """The size, before turning, of a picture that is shown `lines` high."""
