@@ -40,9 +40,11 @@ def main() -> None:
     arguments = parser.parse_args()
     print(machine())
     with tempfile.TemporaryDirectory() as scratch:
-        (features := Path(scratch, "features")).mkdir()
+        features = Path(scratch, "features")
+        features.mkdir()
         write_films(features, arguments.films, arguments.dim)
-        seconds, megabytes = timed([*SCENESSL, "index", features, "--output", folder := Path(scratch, "index")])
+        folder = Path(scratch, "index")
+        seconds, megabytes = timed([*SCENESSL, "index", features, "--output", folder])
         cold = min(timed([*SCENESSL, "search", folder, "--shot", f"0:{shot}"])[0] for shot in range(3))
         torch = min(timed([sys.executable, "-c", "import torch"])[0] for _ in range(3))
         flat = faiss.IndexFlatIP(arguments.dim)
@@ -63,7 +65,7 @@ def main() -> None:
         theirs = 1000 / rate(lambda: flat.search(vectors[:1], TOP + 1), 1, 10)
         size = sum(path.stat().st_size for path in folder.iterdir()) / (flat.ntotal * flat.code_size)
         flat.reset()
-        (features / "0.npy").rename(extra := Path(scratch, "extra.npy"))
+        extra = (features / "0.npy").rename(Path(scratch, "extra.npy"))
         figures = {
             "shots, dimensions": f"{len(index):,}, {arguments.dim}",
             "one query, ms": ours,

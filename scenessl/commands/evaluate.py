@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
-from scenessl.core.errors import require
+from scenessl.core.errors import expect
 from scenessl.core.labels import Uncertain
 from scenessl.runtime.files import PathLike, Paths, as_list
 
@@ -43,9 +43,9 @@ def evaluate(
         background: For `segmentation`, the labels that the edit score and F1@k leave out.
         mapping: For `segmentation`, lines of NUMBER NAME. Names that share a number count as one class.
     """
-    require(kind in get_args(Kind), f"cannot evaluate {kind}; the kinds are {', '.join(get_args(Kind))}")
+    expect(kind in get_args(Kind), f"cannot evaluate {kind}; the kinds are {', '.join(get_args(Kind))}")
     paths = as_list(predicted)
-    require(paths, "nothing was given to score")
+    expect(paths, "nothing was given to score")
     if kind in ("detections", "segmentation"):
         from scenessl.commands.evaluate_actions import evaluate_detections, evaluate_segmentation
 
@@ -58,7 +58,7 @@ def evaluate(
     from scenessl.datasets.labels import SceneLabels
 
     if kind == "shots":
-        require(split is None, "shot lists have no splits")
+        expect(split is None, "shot lists have no splits")
         return evaluate_shots(by_name(find_inputs(paths, ["result", "shots"])), truth, tolerance)
     labels = SceneLabels(truth, uncertain)
     chosen = labelled(by_name(find_inputs(paths, ["result" if kind == "scenes" else "features"])), labels, split)

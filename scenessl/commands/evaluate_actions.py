@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scenessl.core.errors import InputError, MismatchError, require
+from scenessl.core.errors import InputError, MismatchError, expect, require
 from scenessl.core.wording import counted
 from scenessl.datasets.detections import Detections, LabelledVideo, split_name
 from scenessl.datasets.frame_labels import FrameLabels, label_files, read_frame_labels, read_mapping, relabelled
@@ -154,7 +154,7 @@ def evaluate_segmentation(
     if matching is None:
         first = next(iter(paired.values()))
         matching = _usual_matching(first, pairs, numbering.numbers_meet_names and not mapping)
-    require(matching in _SCOPES, f"matching must be one of {', '.join(_SCOPES)}")
+    expect(matching in _SCOPES, f"matching must be one of {', '.join(_SCOPES)}")
     left_out = [numbering.number(class_key(name)) for name in background]
 
     if matching == "none":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scenessl.core.errors import InputError, MismatchError, require
+from scenessl.core.errors import InputError, MismatchError, expect, require
 from scenessl.core.features import Whitener
 from scenessl.core.labels import scene_numbers
 from scenessl.core.timeline import Source
@@ -77,7 +77,7 @@ def evaluate_scenes(paths: dict[str, Path], labels: SceneLabels) -> dict[str, An
 
 
 def evaluate_retrieval(paths: dict[str, Path], labels: SceneLabels, whitening: float | None) -> dict[str, Any]:
-    require(whitening is None or 0 <= whitening <= 1, "whitening must be from 0 to 1")
+    expect(whitening is None or 0 <= whitening <= 1, "whitening must be from 0 to 1")
     whiten = None if whitening is None else Whitener((film.vectors for film in read_alike(paths.values())), whitening)
 
     def films() -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -41,10 +41,10 @@ class _Scenes:
         """The film's shots, as corrected if they have been, and the scene of each. `name` is its name in the index."""
         timeline = features.timeline
         label_name = name
-        annotations = self._labels.annotations(name, timeline.source)
+        annotations = self._labels.annotations(name, timeline)
         if not annotations:
             label_name = item.name
-            annotations = self._labels.annotations(label_name, timeline.source)
+            annotations = self._labels.annotations(label_name, timeline)
         if not annotations:
             return timeline, None
         self.used = True
@@ -65,6 +65,9 @@ class _Library:
 
     def __init__(self, folder: Path, old: ShotIndex | None, removed: Sequence[str], rebuild: bool) -> None:
         self._folder, self._old, self._rebuild = folder, old, rebuild
+        if old:
+            for name in removed:
+                old.film(name)  # which refuses a name that it lacks
         self.held = {film.name: film for film in old.videos if film.name not in removed} if old else {}
         self.added: list[Addition] = []
         self.encoder = OneSpace()
@@ -119,8 +122,6 @@ def index_films(
         read_manifest(folder)  # before the lock would make the folder
     with locked(folder):
         old = ShotIndex(folder) if (folder / MANIFEST).exists() else None
-        for name in remove if old else ():
-            old.film(name)  # type: ignore[union-attr]
         becomes_exact = bool(old and exact and not old.manifest.exact)
         library = _Library(folder, old, remove, rebuild=bool(old and exact and old.manifest.compressed))
         with progress("reading", len(inputs)) as report:

@@ -64,7 +64,7 @@ def first_line(error: BaseException) -> str:
 
 
 @contextmanager
-def reading(path: object, kind: str, *library_errors: type[Exception], disk: bool = False) -> Iterator[None]:
+def reading(path: object, kind: str, *library_errors: type[Exception]) -> Iterator[None]:
     """Names the file in the errors that bad input raises, and lets every other error through as the bug that it is.
 
     Bad input raises `BadValueError` from our own checks, `OSError`, and the `library_errors` of whatever parses it.

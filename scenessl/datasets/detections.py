@@ -60,9 +60,6 @@ class LabelledVideo:
         return Spans(self.labels, seconds, None, scores)
 
 
-Video = LabelledVideo
-
-
 class Detections:
     """The videos of one file, or of a folder of files."""
 
@@ -126,8 +123,9 @@ class Detections:
             self._read_entry(path, path.stem, _entry_of_result(path))
             return
         videos = value.get("database", value.get("results", value)) if isinstance(value, dict) else None
-        require(isinstance(videos, dict), f"{path}: expected the videos by name, as in ActivityNet's files")
-        for name, entry in videos.items():  # type: ignore[union-attr]
+        if not isinstance(videos, dict):
+            raise InputError(f"{path}: expected the videos by name, as in ActivityNet's files")
+        for name, entry in videos.items():
             with reading(path, f"the actions of {name!r}"):
                 entry = shaped({"annotations": entry} if isinstance(entry, list) else entry, _Entry, strict=False)
             self._read_entry(path, name, entry)

@@ -10,7 +10,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from scenessl.core.errors import InputError, reading, require
+from scenessl.core.errors import InputError, MismatchError, reading, require
 from scenessl.core.labels import BOUNDARY, Uncertain, settle
 from scenessl.core.segments import Segments
 from scenessl.core.timeline import Source, Timeline
@@ -62,6 +62,16 @@ def _preferred(files: list[Path]) -> list[Path]:
     """A correction comes before the result that it corrects, and a result before its own exports."""
     files = [file for file in files if kind_of(file) == "corrected"] or files
     return [file for file in files if file.suffix.lower() == ".json"] or files
+
+
+def _settles_it(annotation: Annotation, timeline: Timeline) -> bool:
+    """Whether labels of a film's name need no second opinion. A person's, made on another copy, outrank a method's."""
+    if not isinstance(annotation, ResultScenes) or is_same_file(annotation.result.source, timeline.source):
+        return True
+    with suppress(MismatchError):
+        annotation.fitted(timeline)
+        return annotation.result.corrected or annotation.result.reviewed
+    return False
 
 
 class SceneLabels:
@@ -133,17 +143,14 @@ class SceneLabels:
                 found.append(annotation)
         return found
 
-    def annotations(self, name: str, source: Source) -> list[Annotation]:
+    def annotations(self, name: str, timeline: Timeline) -> list[Annotation]:
         """One for each annotator. Where films share a name, a result belongs to the video that it was made from."""
-        named = self._named(name)
-        results = [annotation.result for annotation in named if isinstance(annotation, ResultScenes)]
-        doubtful = len(results) == len(named) and not any(is_same_file(result.source, source) for result in results)
-        if doubtful and source.is_video and len(self._annotators) == 1:
-            files = [file for file, other in self._results.get(source.signature, []) if is_same_file(other, source)]
-            annotation = read_annotation(_preferred(files)[0]) if files else None
-            if annotation:
-                return [annotation]
-        return named
+        named, source = self._named(name), timeline.source
+        if not source.is_video or len(self._annotators) != 1 or any(_settles_it(one, timeline) for one in named):
+            return named
+        files = [file for file, other in self._results.get(source.signature, []) if is_same_file(other, source)]
+        annotation = read_annotation(_preferred(files)[0]) if files else None
+        return [annotation] if annotation else named
 
     def split_of(self, name: str) -> str:
         return split_of(name, self.splits)
@@ -187,12 +194,12 @@ class SceneLabels:
     def read(self, name: str, timeline: Timeline) -> np.ndarray:
         """`[annotator, cut]` of 0, BOUNDARY and UNKNOWN, for the cuts of `timeline`."""
         timeline = self.timed(name, timeline)
-        return np.stack([self._labels(name, one, timeline) for one in self.annotations(name, timeline.source)])
+        return np.stack([self._labels(name, one, timeline) for one in self.annotations(name, timeline)])
 
     def scenes(self, name: str, timeline: Timeline) -> Segments:
         """The first annotator's, with their titles."""
         timeline = self.timed(name, timeline)
-        annotation = self.annotations(name, timeline.source)[0]
+        annotation = self.annotations(name, timeline)[0]
         scenes = Segments.from_boundaries(timeline, self._labels(name, annotation, timeline) == BOUNDARY)
         return replace(scenes, titles=annotation.titles(timeline))
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from scenessl.core.errors import require
+from scenessl.core.errors import expect
 from scenessl.core.labels import BOUNDARY, UNCERTAIN, UNKNOWN, Uncertain, settle
 from scenessl.core.spans import Spans
 from scenessl.metrics.detections import DEFAULT_THRESHOLDS, VideoDetections, detection_metrics
@@ -26,10 +26,10 @@ def _holds_videos(values: Any, dimensions: int) -> bool:
 def _by_video(name: str, values: Any, dimensions: int, count: int | None = None) -> list[np.ndarray]:
     """`dimensions` is that of one video's array."""
     videos = [np.asarray(video) for video in (values if _holds_videos(values, dimensions) else [values])]
-    require(count in (None, len(videos)), f"{name} is given for {len(videos)} videos, and not for {count}")
+    expect(count in (None, len(videos)), f"{name} is given for {len(videos)} videos, and not for {count}")
     for video in videos:
-        require(video.ndim == dimensions or not video.size, f"{name} cannot have the shape {video.shape}")
-        require(video.dtype.kind != "f" or np.isfinite(video).all(), f"{name} holds NaN or infinity")
+        expect(video.ndim == dimensions or not video.size, f"{name} cannot have the shape {video.shape}")
+        expect(video.dtype.kind != "f" or np.isfinite(video).all(), f"{name} holds NaN or infinity")
     return videos
 
 
@@ -37,7 +37,7 @@ def _like(name: str, values: Any, others: list[np.ndarray], dimensions: int = 1,
     """An argument that must have as many rows as another in each video, or `extra` more."""
     videos = _by_video(name, values, dimensions, len(others))
     for video, other in zip(videos, others):
-        require(len(video) == len(other) + extra, f"{name} has {len(video)} rows, and not {len(other) + extra}")
+        expect(len(video) == len(other) + extra, f"{name} has {len(video)} rows, and not {len(other) + extra}")
     return videos
 
 
@@ -61,7 +61,7 @@ def score_scenes(
     shots: Any = [None] * len(truths) if frames is None else _like("frames", frames, all_scores, 2, extra=1)
     videos = []
     for video_scores, labels, boundaries, ranges in zip(all_scores, truths, chosen, shots):
-        require(np.isin(labels, (0, BOUNDARY, UNCERTAIN, UNKNOWN)).all(), "truth must be 0, 1 or -1 for each cut")
+        expect(np.isin(labels, (0, BOUNDARY, UNCERTAIN, UNKNOWN)).all(), "truth must be 0, 1 or -1 for each cut")
         videos.append(ScoredCuts(video_scores, boundaries.astype(bool), settle(labels.astype(int), uncertain), ranges))
     return scene_metrics(videos)
 
@@ -95,13 +95,13 @@ def score_retrieval(features: Any, scenes: Any, depths: Sequence[int] = (1, 5, 1
         scenes: `[shot]`, the number of each shot's scene.
         depths: The k of each precision at k.
     """
-    require(all(depth > 0 for depth in depths), "depths must be above 0")
+    expect(all(depth > 0 for depth in depths), "depths must be above 0")
     films = _by_video("features", features, 2)
     return retrieval_metrics(zip(films, _like("scenes", scenes, films)), depths)
 
 
 def _spans(name: str, rows: np.ndarray, width: int) -> Spans:
-    require(not rows.size or rows.shape[1] == width, f"{name} must have {width} columns")
+    expect(not rows.size or rows.shape[1] == width, f"{name} must have {width} columns")
     rows = rows.reshape(-1, width)
     scores = rows[:, 3].astype(float) if width > 3 else None
     labels = rows[:, 2] if rows.dtype.kind in "UO" else rows[:, 2].astype(int)
@@ -147,10 +147,10 @@ def score_segmentation(
     """
     from scenessl.metrics.segmentation import cluster_metrics, segmentation_metrics
 
-    require(matching in ("none", "video", "all"), "matching must be none, video or all")
+    expect(matching in ("none", "video", "all"), "matching must be none, video or all")
     ours = _by_video("found", found, 1)
     theirs = _like("truth", truth, ours)
-    require(all(map(len, ours)), "a video has no frames")
+    expect(all(map(len, ours)), "a video has no frames")
     names = np.unique(np.concatenate([np.unique(video) for video in ours + theirs]))
 
     def numbered(labels: np.ndarray) -> np.ndarray:

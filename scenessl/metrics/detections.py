@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scenessl.core.errors import require
+from scenessl.core.errors import expect
 from scenessl.core.spans import Spans, overlaps
 
 PROTOCOLS = {
@@ -107,10 +107,10 @@ def average_precisions(
 
 
 def detection_metrics(videos: Iterable[VideoDetections], thresholds: Sequence[float], protocol: str) -> dict[str, Any]:
-    require(all(0 < threshold <= 1 for threshold in thresholds), "thresholds must be above 0 and at most 1")
-    require(protocol in PROTOCOLS, f"protocol must be {' or '.join(PROTOCOLS)}")
+    expect(all(0 < threshold <= 1 for threshold in thresholds), "thresholds must be above 0 and at most 1")
+    expect(protocol in PROTOCOLS, f"protocol must be {' or '.join(PROTOCOLS)}")
     precisions = average_precisions(videos, thresholds, protocol)
-    require(precisions, "the truth has no actions")
+    expect(precisions, "the truth has no actions")
     means = np.mean(list(precisions.values()), axis=0)
     return {
         "map": float(means.mean()),

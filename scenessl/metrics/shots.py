@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from scenessl.core.errors import require
+from scenessl.core.errors import expect
 from scenessl.core.spans import touching
 from scenessl.metrics.counts import rates
 
@@ -23,7 +23,7 @@ def count_matches(found: np.ndarray, truth: np.ndarray, tolerance: int) -> int:
 
 def shot_metrics(videos: Sequence[tuple[np.ndarray, np.ndarray]], tolerance: int) -> dict[str, Any]:
     """Takes each video's found and true transitions, and pools them."""
-    require(tolerance >= 0, "tolerance cannot be negative")
+    expect(tolerance >= 0, "tolerance cannot be negative")
     hits = sum(count_matches(found, truth, tolerance) for found, truth in videos)
     found_count, true_count = sum(len(found) for found, _ in videos), sum(len(truth) for _, truth in videos)
     counts = {"found": hits, "false": found_count - hits, "missed": true_count - hits}

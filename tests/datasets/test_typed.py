@@ -114,6 +114,14 @@ def test_another_copys_result_is_truth_but_not_another_films(tmp_path):
             scenessl.evaluate(kind, found, result_at(tmp_path / "other.json", [150, 400, 800], "c"))
 
 
+def test_a_persons_scenes_for_another_copy_outrank_a_methods_for_this_one(tmp_path):
+    found = result_at(tmp_path / "found/film.json", [100, 400, 700], "a")
+    result_at(tmp_path / "truth/proxy.json", [100, 400, 700], "a")
+    truth = result_at(tmp_path / "truth/film.json", [100, 400, 700], "b", scene=1)
+    truth.write_text(json.dumps(json.loads(truth.read_text()) | {"corrected": True}))
+    assert scenessl.evaluate("scenes", found, truth.parent)["f1"] == 0
+
+
 def test_a_correction_of_the_shots_is_truth_for_the_same_file(tmp_path):
     found = result_at(tmp_path / "found.json", [100, 400, 700], "a")
     assert scenessl.evaluate("scenes", found, result_at(tmp_path / "true.json", [390], "a", scene=1))["f1"] == 1
