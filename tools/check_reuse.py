@@ -63,7 +63,7 @@ def plant(path: Path, host: Path, films: list[Path], count: int, seed: int) -> l
     random, planted, written = np.random.default_rng(seed), [], 0
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", FPS, {"crf": QUALITY, "preset": "veryfast"})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for number in range(count):
             film, seconds = films[number % len(films)], 2 + random.integers(3 * FPS) * (number % 3 > 0) / FPS
             # Each excerpt comes from its own part of its film, so that no two share footage.

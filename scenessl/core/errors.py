@@ -70,13 +70,14 @@ def reading(path: object, kind: str, *library_errors: type[Exception]) -> Iterat
     Bad input raises `BadValueError` from our own checks, `OSError`, and the `library_errors` of whatever parses it.
     Where those are as broad as `ValueError`, the block should hold the library's call and nothing else.
     """
+    expected: tuple[type[Exception], ...] = (OSError, *library_errors)
     try:
         yield
     except BadValueError as error:
         raise InputError(f"{path}: cannot be read as {kind}: {error}") from error
     except SceneSSLError:
         raise
-    except (OSError, *library_errors) as error:
+    except expected as error:
         if isinstance(error, OSError) and _is_of_another_file(error, path):
             raise InputError(describe(error)) from error
         raise InputError(f"{path}: cannot be read as {kind}: {first_line(error)}") from error
