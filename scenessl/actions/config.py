@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
-from scenessl.core.errors import require, within
+from scenessl.core.errors import expect, within
 from scenessl.core.rows import MOTION
 from scenessl.runtime.registry import Registry, own_settings
 from scenessl.training.config import OptimizerConfig, TrainingConfig, added
@@ -116,7 +116,7 @@ class ScnnConfig:
         within(self, "scnn.", 4, 4096, "samples", "width")
         within(self, "scnn.", 0, 1, "proposal_threshold", "suppression")
         within(self, "scnn.", 0, 10, "context", "overlap_weight", "overlap_power")
-        require(self.background <= self.positive, "scnn.background cannot be above scnn.positive")
+        expect(self.background <= self.positive, "scnn.background cannot be above scnn.positive")
 
 
 @dataclass
@@ -152,8 +152,8 @@ class ActionformerConfig:
         within(self, "actionformer.", 0, 255, "attention")
         within(self, "actionformer.", 0, 0.99, "dropout")
         within(self, "actionformer.", 0.0001, 1, "least_score", "sigma")
-        require(self.width % 4 == 0, "actionformer.width must be a multiple of 4, the number of attention heads")
-        require(self.attention == 0 or self.attention % 2, "actionformer.attention must be 0 or odd")
+        expect(self.width % 4 == 0, "actionformer.width must be a multiple of 4, the number of attention heads")
+        expect(self.attention == 0 or self.attention % 2, "actionformer.attention must be 0 or odd")
 
 
 @dataclass
@@ -203,21 +203,30 @@ class T3alConfig:
 
     Args:
         prompt: What the text tower reads, with {} for the class.
+        presence: Report a class only where it stands out from a background of other things. If false, as in the
+            paper, the likeliest class is always reported, wherever it scores above its mean in the video.
+        margin: With `presence`, by how many of SigLIP's logits it must stand out. Lower it to find fainter actions.
+        frame_step: The seconds from one embedded frame of a video to the next, where no stride is given.
+        repeat_tolerance: A frame takes an earlier one's vector if no part of it differs by more than this, of 255.
         max_classes: The most classes to look for in one video. The paper has 1.
-        class_share: The share of a video in which a class must be twice as likely as any other, to be looked for
-            beside the first. At 0 every class is looked for.
+        class_share: Without `presence`, the share of a video in which a class must be twice as likely as any other,
+            to be looked for beside the first. At 0 every class is looked for.
         steps: Of adaptation, for each class of each video. At 0 there is none.
         rate: Its learning rate for the text projection. The visual projection gets a thousandth of it.
         samples: The positives, and the negatives, in each step.
         pool: The seconds of best and of worst frames that they are drawn from; at most a quarter of the video.
         smoothing: The seconds over which scores are averaged.
         gap: Stretches that are at most this many seconds apart are joined.
-        captioner: The model that describes each region, or null to keep them all.
+        captioner: A model that describes each region, so that odd ones are dropped. The recipe `t3al` has one.
         agreement: The cosine above which two regions' captions agree. The paper's 0.75 is for CoCa's text tower.
         seed: Decides the jitter of the samples.
     """
 
-    prompt: str = "a video of action {}"
+    prompt: str = "a photo of someone {}"
+    presence: bool = True
+    margin: float = 5.0
+    frame_step: float = 0.5
+    repeat_tolerance: float = 16.0
     max_classes: int | None = None
     class_share: float = 0.05
     steps: int = 60
@@ -226,13 +235,16 @@ class T3alConfig:
     pool: float = 13.3
     smoothing: float = 0.67
     gap: float = 0.67
-    captioner: str | None = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    captioner: str | None = None
     agreement: float = 0.6
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require("{}" in self.prompt, "prompt needs {} where the class goes")
+        expect("{}" in self.prompt, "prompt needs {} where the class goes")
         within(self, "", 0, 1, "class_share", "rate", "agreement")
         within(self, "", 1, 100_000, "max_classes", "samples")
         within(self, "", 0, 100_000, "steps", "pool", "smoothing", "gap")
+        within(self, "", -100, 100, "margin")
+        within(self, "", 0.001, 100_000, "frame_step")
+        within(self, "", 0, 255, "repeat_tolerance")
         within(self, "", 0, 2**32, "seed")

@@ -11,7 +11,7 @@ from scenessl.commands.inputs import Input, find_sequences
 from scenessl.commands.outcomes import Outcome
 from scenessl.commands.runner import run
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import InputError, require
+from scenessl.core.errors import InputError, expect
 from scenessl.core.features import Features
 from scenessl.core.rows import Rows
 from scenessl.core.spans import Actions, Spans
@@ -62,7 +62,7 @@ def cluster_actions(
         force: Make again what would be kept. A corrected result is first copied to a .bak file.
         shard: I/N, to take part I of the inputs while other jobs take the rest.
     """
-    require(k is None or k > 0, f"k is {k}, but must be above 0")
+    expect(k is None or k > 0, f"k is {k}, but must be above 0")
     found, options = find_sequences(inputs), _Options(k, plain, rows or Rows())
     layout = oriented(options.rows, [item.path for item in found])
     frame_labels = FrameLabels(labels) if labels else None
@@ -85,7 +85,8 @@ def cluster_actions(
 
     def read(item: Input) -> Features:
         path = label_file(item) if item.path.suffix.lower() == ".npy" and layout.layout == "auto" else None
-        return read_sequence([item.path, *item.others], layout, None, len(read_frame_labels(path)) if path else None)
+        label_count = len(read_frame_labels(path)) if path else None  # which tells an array's two sides apart
+        return read_sequence([item.path, *item.others], layout, count=label_count)
 
     def find(item: Input, features: Features) -> Actions:
         from scenessl.actions.finch import Hierarchy
@@ -103,6 +104,5 @@ def cluster_actions(
     if any(item.kind == "video" for item in found):
         _ = embedding.space  # an encoder that cannot be loaded stops the batch, and not each video
     method = actions_method(embedding, read, find, key=lambda item: options_key(options_for(item)))
-    return run(
-        found, Batch(Path(output), Decoding(jobs=jobs), force, shard, formats_for(found, formats), media), method
-    )
+    batch = Batch(Path(output), Decoding(jobs=jobs), force, shard, formats_for(found, formats), media)
+    return run(found, batch, method)

@@ -25,9 +25,13 @@ def actions_method(
     find: Callable[[Input, Features], Actions],
     key: Callable[[Input], str],
     prepare: Callable[[], object] = lambda: None,
+    needs_streams: bool = False,
 ) -> Method:
+    """`read` gives the features in a file, and `find` the actions in features. `key` hashes the options."""
+    embed = embedding if needs_streams else embedding.pictures
+
     def make(work: Work) -> Actions:
-        return find(work.item, embedding(work.shard) if work.shard else read(work.item))
+        return find(work.item, embed(work.shard) if work.shard else read(work.item))
 
     def check(target: Path, held: object, is_kept: bool) -> None:
         require(isinstance(held, Actions), f"{target}: holds shots and scenes, not actions")

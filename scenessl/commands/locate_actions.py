@@ -1,11 +1,13 @@
 """`actions locate`: finding actions with a trained model, or by their names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from scenessl.actions.config import T3alConfig
 from scenessl.commands.batch import Batch
@@ -15,7 +17,7 @@ from scenessl.commands.inputs import Input, find_sequences
 from scenessl.commands.outcomes import Outcome
 from scenessl.commands.runner import Method, run
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import InputError, MismatchError, require
+from scenessl.core.errors import InputError, MismatchError, expect, require
 from scenessl.core.features import Features
 from scenessl.core.rows import Rows
 from scenessl.core.spans import Actions, Spans
@@ -31,6 +33,7 @@ from scenessl.store.sequences import oriented, read_sequence, require_times
 from scenessl.training.config import Precision
 
 if TYPE_CHECKING:
+    from scenessl.actions.locator import LocatorCard
     from scenessl.actions.t3al import T3al
     from scenessl.encoder.captions import Captioner
 
@@ -39,12 +42,9 @@ _CAPTION_LINES = 384
 
 @dataclass(frozen=True)
 class _Options:
-    model: PathLike | None
-    classes: list[str]
     min_score: float | None
     precision: Precision
     rows: Rows
-    config: T3alConfig
 
 
 def locate_actions(
@@ -84,15 +84,16 @@ def locate_actions(
         shard: I/N, to take part I of the inputs while other jobs take the rest.
     """
     classes = list(dict.fromkeys(as_list(classes)))
-    require(bool(model) != bool(classes), "give either a trained --model, or the names of some --classes")
-    require(all(name.strip() for name in classes), "the name of a class is empty")
-    require(not (model and (config or settings)), "those settings are T3AL's; a trained model brings its own")
-    config = T3alConfig() if model else resolve(T3alConfig, "locate", config, settings)
-    found, options = find_sequences(inputs), _Options(model, classes, min_score, precision, rows or Rows(), config)
-    method = _with_model(found, options, encoder, durations) if model else _by_name(found, options, encoder, media)
-    return run(
-        found, Batch(Path(output), Decoding(jobs=jobs), force, shard, formats_for(found, formats), media), method
-    )
+    expect(bool(model) != bool(classes), "give either a trained --model, or the names of some --classes")
+    expect(all(name.strip() for name in classes), "the name of a class is empty")
+    expect(not (model and (config or settings)), "those settings are T3AL's; a trained model brings its own")
+    options, found = _Options(min_score, precision, rows or Rows()), find_sequences(inputs)
+    if model:
+        method = _with_model(found, model, options, encoder, durations)
+    else:
+        method = _by_name(found, classes, resolve(T3alConfig, "locate", config, settings), options, encoder, media)
+    batch = Batch(Path(output), Decoding(jobs=jobs), force, shard, formats_for(found, formats), media)
+    return run(found, batch, method)
 
 
 def _scoring_at_least(spans: Spans, min_score: float | None) -> Spans:
@@ -101,27 +102,33 @@ def _scoring_at_least(spans: Spans, min_score: float | None) -> Spans:
     return spans.take((spans.scores >= min_score).nonzero()[0])
 
 
-def _with_model(inputs: list[Input], options: _Options, encoder: PathLike | None, durations: PathLike | None) -> Method:
+def _windows_for(card: "LocatorCard", rows: Rows) -> Rows:
+    """Videos are embedded as the model's training videos were, unless the user says otherwise."""
+    if card.windowing is None:
+        return replace(rows, stride=rows.stride or card.stride)
+    window = card.windowing.window if rows.window is None else rows.window
+    return Rows(rows.stride or card.windowing.stride, window)
+
+
+def _layout_for(card: "LocatorCard", rows: Rows) -> Rows:
+    """Another tool's rows lie in time as they did in training, unless the user says otherwise."""
+    given = {name: value for name, value in asdict(rows).items() if value not in (None, "auto")}
+    return replace(card.rows, **given)
+
+
+def _with_model(
+    inputs: list[Input], model: PathLike, options: _Options, encoder: PathLike | None, durations: PathLike | None
+) -> Method:
     from scenessl.actions.trained import load_locator
 
-    locator = load_locator(options.model or "", options.precision)
-    card, name, rows = locator.card, f"the model {options.model}", options.rows
-    options = replace(options, model=locator.fingerprint())
+    locator = load_locator(model, options.precision)
+    card, name, shared_key = locator.card, f"the model {model}", options_key(options, locator.fingerprint())
     lengths = Detections([durations]) if durations else None
-    # Videos are embedded as the model's training videos were.
-    if card.windowing:
-        windows = Rows(
-            rows.stride or card.windowing.stride, card.windowing.window if rows.window is None else rows.window
-        )
-    else:
-        windows = replace(rows, stride=rows.stride or card.stride)
-    embedding = Embedding(encoder or card.space.encoder, options.precision, windows)
+    embedding = Embedding(encoder or card.space.encoder, options.precision, _windows_for(card, options.rows))
     if any(item.kind == "video" for item in inputs):
         require(card.space.encoder, f"{name} was trained on another tool's features, so it needs those")
         card.space.check(embedding.space, name, embedding.space.encoder)
-    # Another tool's rows lie in time as they did in training, unless the user says otherwise.
-    given = asdict(oriented(rows, [item.path for item in inputs]))
-    layout = replace(card.rows, **{key: value for key, value in given.items() if value not in (None, "auto")})
+    layout = _layout_for(card, oriented(options.rows, [item.path for item in inputs]))
 
     def duration_of(item: Input) -> float | None:
         video = lengths.find(item.path.stem) if lengths else None
@@ -136,19 +143,33 @@ def _with_model(inputs: list[Input], options: _Options, encoder: PathLike | None
         spans = locator.locate(require_times(features, item.path))
         return Actions.on(features.timeline, locator.method, _scoring_at_least(spans, options.min_score))
 
-    return actions_method(embedding, read, find, key=lambda item: options_key(options, duration_of(item)))
+    def key(item: Input) -> str:
+        return options_key(shared_key, duration_of(item))
+
+    return actions_method(embedding, read, find, key, needs_streams=bool(card.streams))
 
 
-def _by_name(inputs: list[Input], options: _Options, encoder: PathLike | None, media: PathLike | None) -> Method:
-    encoder = encoder or next(filter(None, (item.encoder() for item in inputs)), DEFAULT_TEXT_ENCODER)
-    embedding, config = Embedding(encoder, options.precision, options.rows), options.config
+def _by_name(
+    inputs: list[Input],
+    classes: list[str],
+    config: T3alConfig,
+    options: _Options,
+    encoder: PathLike | None,
+    media: PathLike | None,
+) -> Method:
+    from scenessl.encoder.repeats import SparingEmbedding
+
+    encoders_of_features = filter(None, (item.encoder() for item in inputs))
+    encoder = encoder or next(encoders_of_features, DEFAULT_TEXT_ENCODER)
+    windows = replace(options.rows, stride=options.rows.stride or options.rows.window or config.frame_step)
+    embedding = SparingEmbedding(encoder, options.precision, windows, config.repeat_tolerance)
     layout = oriented(options.rows, [item.path for item in inputs])
 
     @cache
     def t3al() -> "T3al":
         from scenessl.actions.t3al import T3al
 
-        return T3al(embedding.embedder.words(), options.classes, config)
+        return T3al(embedding.embedder.words(), classes, config)
 
     @cache
     def captioner() -> "Captioner":
@@ -159,9 +180,13 @@ def _by_name(inputs: list[Input], options: _Options, encoder: PathLike | None, m
     def describe(video: Path, rate: Fraction | None, seconds: Sequence[float]) -> list[str]:
         from scenessl.video.stills import still
 
-        with progress(f"describing {video.name}", len(seconds)) as report:
-            pictures = ((still(video, at, _CAPTION_LINES, rate), report(done)) for done, at in enumerate(seconds))
-            return captioner().describe(picture for picture, _ in pictures)
+        def pictures() -> Iterator[np.ndarray]:
+            with progress(f"describing {video.name}", len(seconds)) as report:
+                for done, moment in enumerate(seconds, 1):
+                    yield still(video, moment, _CAPTION_LINES, rate)
+                    report(done)
+
+        return captioner().describe(pictures())
 
     def find(item: Input, features: Features) -> Actions:
         if features.space.fingerprint != embedding.space.fingerprint:
@@ -171,10 +196,11 @@ def _by_name(inputs: list[Input], options: _Options, encoder: PathLike | None, m
         video = find_video(features.timeline.source, item.path.parent, media) if config.captioner else None
         if config.captioner and not video:
             raise InputError(f"{item.path}: captions need its video, which has moved; give --media or --captioner null")
-        spans = t3al().locate(features, partial(describe, video, features.timeline.source.rate) if video else None)
+        describer = partial(describe, video, features.timeline.source.rate) if video else None
+        spans = t3al().locate(require_times(features, item.path), describer)
         return Actions.on(features.timeline, "t3al", _scoring_at_least(spans, options.min_score))
 
     def read(item: Input) -> Features:
         return read_sequence([item.path, *item.others], layout)
 
-    return actions_method(embedding, read, find, key=lambda item: options_key(options), prepare=t3al)
+    return actions_method(embedding, read, find, key=lambda item: options_key(options, classes, config), prepare=t3al)

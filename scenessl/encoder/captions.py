@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import torch
 
-from scenessl.encoder.devices import compute_dtype, default_device
+from scenessl.encoder.devices import compute_dtype, embedding_device
 from scenessl.encoder.hub import load_part
 
 _QUESTION = "Describe the action in this picture in one short sentence."
@@ -15,7 +15,7 @@ _BATCH, _TOKENS = 8, 20
 
 class Captioner:
     def __init__(self, name: str, precision: str = "auto") -> None:
-        device = default_device()
+        device = embedding_device()
         self._processor = load_part(name, "AutoProcessor")
         model = load_part(name, "AutoModelForImageTextToText", use_safetensors=True)
         self._model = model.to(device, compute_dtype(device, precision))

@@ -7,8 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from scenessl.encoder.devices import autocast, compute_dtype
 from scenessl.encoder.hub import load_part
 from scenessl.runtime.shapes import load_json
+
+_CPU = torch.device("cpu")
+_TEXTS_AT_ONCE = 64
 
 
 def is_siglip(name: str) -> bool:
@@ -59,9 +63,10 @@ class Words:
             return_tensors="pt",
         )
         return torch.cat(
-            [self._tower(input_ids=part).last_hidden_state[:, -1] for part in tokens["input_ids"].split(64)]
+            [self._tower(input_ids=part).last_hidden_state[:, -1] for part in tokens["input_ids"].split(_TEXTS_AT_ONCE)]
         )
 
     @torch.no_grad()
-    def texts(self, texts: Sequence[str]) -> Tensor:
-        return self.head(self.hidden(texts))
+    def texts(self, texts: Sequence[str], precision: str = "fp32") -> Tensor:
+        with autocast(_CPU, compute_dtype(_CPU, precision)):
+            return self.head(self.hidden(texts)).float()
