@@ -6,6 +6,7 @@ import pytest
 
 import scenessl
 from scenessl.cli.main import COMMANDS
+from tools.write_reference import REFERENCE, reference
 
 SCRIPT = """
 import logging, os, random, signal, sys, threading, warnings
@@ -41,3 +42,7 @@ def test_every_public_name_is_documented_and_typed(name):
     assert not public.__doc__.startswith(f"{name}(")
     if inspect.isfunction(public):
         assert {*inspect.signature(public).parameters, "return"} == set(public.__annotations__)
+
+
+def test_the_reference_is_up_to_date():
+    assert REFERENCE.read_text() == reference(), "run tools/write_reference.py"
