@@ -167,6 +167,21 @@ def test_cuts_are_added_moved_and_removed_by_the_frame(report, original_film, tm
         assert new.tolist() == np.insert(np.delete(old, 29), 10, 0).tolist()
 
 
+def test_finetune_evaluate_and_index_take_a_result_whose_cuts_were_changed(report, original_film, tmp_path, encoder):
+    press(report, ">", "c", "ArrowDown", "ArrowRight", "x", "ArrowDown", "ArrowRight", ">", "c", ".", "c")
+    expect(report.locator(".shot")).to_have_count(SHOTS + 2)
+    corrected = save(report, tmp_path)
+    scenessl.embed(original_film.parents[1] / f"{NAME}.mp4", tmp_path / "features", encoder)
+    assert scenessl.finetune(tmp_path / "features", corrected, tmp_path / "head", steps=2).summary["validation"] == [
+        NAME
+    ]
+    for found, truth in [(original_film, corrected), (corrected, original_film)]:
+        assert scenessl.evaluate(found, truth)["miou"] == pytest.approx(100)
+    scenessl.index(tmp_path / "features", output=tmp_path / "index", scenes=corrected)
+    hits = scenessl.search(tmp_path / "index", shot=f"{NAME}:0", top=SHOTS)
+    assert {hit.shot: hit.scene for hit in hits} == {number: number // 10 + 1 for number in range(1, SHOTS)}
+
+
 @pytest.mark.parametrize(("fps", "first"), [("30000/1001", "00:59:58;00"), ("24000/1001", "23:59:50:00")])
 def test_the_timecode_is_that_of_the_exports(page, tmp_path, fps, first):
     source = Source(fps=fps, timecode=first)

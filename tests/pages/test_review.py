@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import scenessl
+from scenessl.commands import search_media
 from scenessl.encoder import captions
 from scenessl.exporting.formats import TEXT_FORMATS
 from tests import media
@@ -168,3 +169,33 @@ def test_titles_are_drafted_on_request_and_marked_until_changed(page, serve, fil
     draft("pictures")
     expect(page.locator(".heading .badge:visible")).to_have_count(3)
     assert titles() == {0: ("Mine", False)} | {scene: (f"A view of scene {scene}", True) for scene in (1, 2, 3)}
+
+
+def test_an_index_is_searched_by_a_shot_by_words_and_by_what_is_said(page, serve, film, siglip, monkeypatch):
+    video = film.parents[1] / f"{NAME}.mp4"
+    video.with_suffix(".srt").write_text(SUBTITLES)
+    scenessl.embed(video, film.parent / "features", siglip)
+    scenessl.index(film.parent / "features", output=film.parent / "index")
+    loads, load = [], search_media.QueryEncoder
+    monkeypatch.setattr(search_media, "QueryEncoder", lambda *arguments: loads.append(1) or load(*arguments))
+    open_film(page, serve(film, index=film.parent / "index"))
+    # With this cut, the shots are no longer numbered as the index has them.
+    press(page, ".", "c", "ArrowDown")
+    saved(page, film)
+    with page.expect_popup() as popup:
+        page.click("#similar")
+    sheet = popup.value
+    expected = scenessl.search(film.parent / "index", shot=f"{NAME}:10", top=40)
+    expect(sheet.locator(".picture img")).to_have_count(len(expected))
+    expect(sheet.locator(".query img")).to_have_js_property("naturalHeight", 108)
+    expect(sheet.locator("#position")).to_contain_text(expected[0].start_timecode)
+
+    for way, words in [("text", "red"), ("text", "hill"), ("said", "boat")]:
+        sheet.fill("[name=words]", words)
+        sheet.select_option("[name=by]", way)
+        sheet.click("button:text('Search')")
+        expect(sheet.locator("h2")).to_have_text(words)
+    assert loads == [1]
+    expect(sheet.locator(".shot q")).to_have_text(["Bring the boat round!"])
+    sheet.click("text=Open in its film")
+    expect(sheet.locator("#extent")).to_have_text("frames 775 \u2013 799")
