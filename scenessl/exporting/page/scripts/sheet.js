@@ -15,7 +15,7 @@ const caption = (...parts) => element("span", { className: "caption" }, ...parts
 
 function showHit(hit, card, play) {
   moveClass("selected", card);
-  const place = [hit.video, `shot ${hit.shot}`, hit.scene && `scene ${hit.scene}`, hit.start_timecode];
+  const place = [hit.video, `${hit.unit} ${hit.shot}`, hit.scene && `scene ${hit.scene}`, hit.start_timecode];
   byId("position").textContent = dotted(...place);
   byId("said").textContent = hit.said ?? "";
   // Only the hits of `scenessl review` have links.
@@ -28,8 +28,8 @@ function showHit(hit, card, play) {
 }
 
 function cardOf(hit) {
-  const picture = element("button", { className: "picture" }, image(hit.thumbnail, `Shot ${hit.shot}`));
-  const where = dotted(`shot ${hit.shot}`, hit.start !== null && clock(hit.start));
+  const picture = element("button", { className: "picture" }, image(hit.thumbnail, `${hit.unit} ${hit.shot}`));
+  const where = dotted(`${hit.unit} ${hit.shot}`, hit.start !== null && clock(hit.start));
   const score = element("b", { title: "The higher, the better it matches" }, hit.score.toFixed(3));
   const card = element("div", { className: "shot" }, picture, caption(where, score), caption(hit.video));
   if (hit.said) card.append(element("q", {}, hit.said));
