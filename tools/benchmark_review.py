@@ -84,7 +84,7 @@ def write_film(path: Path, source: Source, shots: int) -> None:
 
 @contextmanager
 def reviewing(place: Path) -> Iterator[str]:
-    command = [*SCENESSL, "review", str(place), "--browser", "false"]
+    command = [*SCENESSL, "review", str(place), "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[2]

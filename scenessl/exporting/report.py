@@ -26,7 +26,6 @@ MOST_PICTURES = 120
 _QUALITY = 72
 _NOTES = ".scenessl-videos"
 _DATA = re.compile(r'<script id="data" type="application/json">(.*?)</script>')
-_SAME_LENGTH_SECONDS = 0.5
 
 Json = dict[str, Any]
 
@@ -114,9 +113,12 @@ def video_urls(source: Source, folder: Path) -> Json:
     note = f"{_NOTES}/{digest(source.signature, name)}.js"
     if video.is_absolute() and video.exists():
         place = {"path": str(video), "url": video.as_uri()}
-        write_text(folder / note, f"document.currentScript.place = {json.dumps(place)};\n")
+        script = f"document.currentScript.place = {json.dumps(place)};\n"
+        if not (folder / note).exists() or (folder / note).read_bytes() != script.encode():
+            write_text(folder / note, script)
     guesses = [quote(os.fsencode(guess)) for guess in (name, f"../{name}") if guess != route]
-    return {"route": route and quote(os.fsencode(route)), "note": note, "guesses": guesses}
+    duration = None if source.partial else source.duration
+    return {"route": route and quote(os.fsencode(route)), "note": note, "guesses": guesses, "duration": duration}
 
 
 def _timecode(source: Source) -> Json | None:
@@ -133,12 +135,10 @@ def _timecode(source: Source) -> Json | None:
 
 def editor_page(name: str, result: Json, source: Source, notice: str | None, **data: Any) -> str:
     """The page of a result, with or without a server. `data` has its `videos` and `pictures`, and any `server`."""
-    unseen_end = (source.duration or 0) - (result["duration"] or 0)
     data |= {
         "name": name,
         "id": digest(name, source.signature, result["settings"], result["checksum"], result.get("reviewed")),
         "result": result,
-        "whole": not source.partial and unseen_end < _SAME_LENGTH_SECONDS,
         "timecode": _timecode(source),
         "evidence": EVIDENCE,
         "shown": MOST_PICTURES,

@@ -80,7 +80,8 @@ def test_an_edit_lands_on_the_shot_that_was_chosen_while_the_list_follows_playba
     press(report, " ")
     report.wait_for_function("video.paused")
     report.focus(f"{shot(4)} .picture")
-    press(report, "Tab", "b")
+    press(report, "Tab", "b", ",")
+    expect(report.locator("#frame")).to_have_text("frame 124")
     assert scene_starts(report) == [0, 5, 10, 20, 27, 30]
 
     press(report, " ")
@@ -176,7 +177,7 @@ def test_finetune_evaluate_and_index_take_a_result_whose_cuts_were_changed(repor
         NAME
     ]
     for found, truth in [(original_film, corrected), (corrected, original_film)]:
-        assert scenessl.evaluate(found, truth)["miou"] == pytest.approx(100)
+        assert scenessl.evaluate("scenes", found, truth)["miou"] == pytest.approx(1)
     scenessl.index(tmp_path / "features", output=tmp_path / "index", scenes=corrected)
     hits = scenessl.search(tmp_path / "index", shot=f"{NAME}:0", top=SHOTS)
     assert {hit.shot: hit.scene for hit in hits} == {number: number // 10 + 1 for number in range(1, SHOTS)}

@@ -2,7 +2,7 @@
 
 import { bindEdits, bindKeys, bindTextField } from "scenessl/controls.js";
 import { byId, colourOf, data, dotted, element, flash, moveClass, plural, say, setChildren } from "scenessl/dom.js";
-import { openVideo } from "scenessl/finding.js";
+import { lengthOf, openVideo } from "scenessl/finding.js";
 import { follow, reveal } from "scenessl/following.js";
 import { LaneTimeline } from "scenessl/lane_timeline.js";
 import { pictureOf, pictureUrl } from "scenessl/pictures.js";
@@ -229,4 +229,4 @@ player.addEventListener("moved", playheadMoved);
 
 session.start();
 goTo(shown[0]);
-openVideo(data.videos, { duration: result.duration, whole: data.whole });
+openVideo(data.videos, lengthOf(result));

@@ -48,13 +48,11 @@ function load(url) {
   });
 }
 
-// Sound may outlast the pictures, so a longer file is doubted only where it was merely guessed at.
-function lengthFits(guessed) {
-  if (!wanted.duration || !Number.isFinite(video.duration)) return true;
-  const excess = video.duration - wanted.duration;
-  if (excess > LENGTH_SLACK_SECONDS) return !(guessed && wanted.whole);
-  return excess > -LENGTH_SLACK_SECONDS;
-}
+const excess = () => (wanted.duration && Number.isFinite(video.duration) ? video.duration - wanted.duration : 0);
+const isTooShort = () => excess() < -LENGTH_SLACK_SECONDS;
+// Sound may outlast the pictures, so this alone does not prove a file wrong.
+const isTooLong = () => wanted.whole && excess() > LENGTH_SLACK_SECONDS;
+const lengths = () => `it lasts ${clock(video.duration)}, not ${clock(wanted.duration)}`;
 
 async function* candidates({ served, proxy, route, note, guesses = [] }) {
   if (served) yield { url: served, certain: true };
@@ -77,24 +75,27 @@ async function tryInTurn(remaining) {
   for (let next = await remaining.next(); !next.done; next = await remaining.next()) {
     if (thisSearch !== search) return;
     const { url, certain, guessed } = next.value;
-    if (url && (await load(url)) && (certain || lengthFits(guessed))) {
-      // A browser may find only while playing that it cannot decode a file.
-      video.onerror = () => tryInTurn(remaining);
-      return settle(true);
-    }
+    if (!url || !(await load(url))) continue;
+    if (!certain && (isTooShort() || (guessed && isTooLong()))) continue;
+    if (!certain && isTooLong()) announce(`The video may have been replaced by another: ${lengths()}.`);
+    // A browser may find only while playing that it cannot decode a file.
+    video.onerror = () => tryInTurn(remaining);
+    return settle(true);
   }
   if (thisSearch === search) settle(false);
 }
 
-// `links` say where to look. `description` has the `duration` that is described, and whether that is the `whole` video.
-export function openVideo(links, description = {}) {
-  wanted = description;
+export const lengthOf = (result) => ({ duration: result.source.duration ?? result.duration, whole: !result.partial });
+
+// `links` say where to look. `length` has a `duration`, and whether that is the `whole` video's or the least it can be.
+export function openVideo(links, length) {
+  wanted = length;
   tryInTurn(candidates(links));
 }
 
 async function whyNotTheVideo(url) {
   const alike = await looksLike(url);
-  if (!lengthFits(!alike)) return `it lasts ${clock(video.duration)}, not ${clock(wanted.duration)}`;
+  if (isTooShort() || (isTooLong() && !alike)) return lengths();
   return alike === false ? "its pictures differ" : null;
 }
 

@@ -5,7 +5,9 @@ import { player } from "scenessl/player.js";
 import { ask, causeOf, request } from "scenessl/server.js";
 
 const PIECES_AHEAD = 4;
-const KEPT_SECONDS = 60;
+const KEPT_SECONDS = 20;
+// A removal goes on to the next keyframe, so one that overshot by a rounding would take the next piece too.
+const ROUNDING_SECONDS = 0.0001;
 const RETRY_MILLISECONDS = 2000;
 const { video } = player;
 
@@ -44,7 +46,7 @@ class Feeder {
     for (const held of this.pieces) {
       if (Math.abs(held - piece) * length <= KEPT_SECONDS) continue;
       this.pieces.delete(held);
-      this.buffer.remove(held * length, (held + 1) * length);
+      this.buffer.remove(Math.max(held * length - ROUNDING_SECONDS, 0), (held + 1) * length - ROUNDING_SECONDS);
       await event(this.buffer, "updateend");
     }
   }

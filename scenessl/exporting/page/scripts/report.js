@@ -4,7 +4,7 @@ import { bindEdits, bindKeys } from "scenessl/controls.js";
 import { CutTimeline } from "scenessl/cut_timeline.js";
 import { announce, byId, data, dotted, flash, moveClass, plural, say } from "scenessl/dom.js";
 import { closeCalls, explain } from "scenessl/evidence.js";
-import { openVideo } from "scenessl/finding.js";
+import { lengthOf, openVideo } from "scenessl/finding.js";
 import { follow, reveal } from "scenessl/following.js";
 import { pictureUrl } from "scenessl/pictures.js";
 import { player } from "scenessl/player.js";
@@ -64,7 +64,7 @@ function goTo(moment, play = player.playing) {
 }
 
 function goToShot(index) {
-  if (index in session.state && !(index === selected && player.playing)) goTo(session.state[index].from);
+  if (index in session.state && index !== selected) goTo(session.state[index].from);
 }
 
 function playShot(index) {
@@ -252,4 +252,4 @@ player.addEventListener("moved", playheadMoved);
 session.start();
 showCalls();
 goTo(Number(new URLSearchParams(location.search).get("at")) || session.state[0].from);
-openVideo(data.videos, { duration: result.duration, whole: data.whole });
+openVideo(data.videos, lengthOf(result));

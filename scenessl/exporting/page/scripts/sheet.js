@@ -21,7 +21,9 @@ function showHit(hit, card, play) {
   // Only the hits of `scenessl review` have links.
   const links = (hit.links ?? []).map(([text, href]) => element("a", { className: "button", href }, text));
   byId("links").replaceChildren(...links);
-  if (hit.video !== openedVideo) openVideo(videos.get(hit.video), { duration: hit.end });
+  const video = videos.get(hit.video);
+  const length = { duration: video.duration ?? hit.end, whole: Boolean(video.duration) };
+  if (hit.video !== openedVideo) openVideo(video, length);
   openedVideo = hit.video;
   player.showStill(hit.thumbnail);
   if (hit.start !== null) player.seek(hit.start, { play, until: hit.end });

@@ -80,6 +80,7 @@ export class ShotList {
     const { from, title, generated } = shots[start];
     const [name, input, badge, facts, merge] = section.firstChild.children;
     section.dataset.shot = start;
+    section.style.setProperty("--shots", end - start);
     section.style.borderColor = colourOf(scene);
     const undivided = !data.result.scenes && end - start === shots.length;
     setText(name, undivided ? "All shots" : `Scene ${scene + 1}`);

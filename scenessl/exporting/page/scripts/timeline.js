@@ -2,6 +2,7 @@
 
 const RULER_HEIGHT = 17;
 const TICK_SPACING = 90;
+const LEAST_MOVE_PIXELS = 0.5;
 const TICKS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
 const WHEEL_FOR_E_FOLD_ZOOM = 400;
 export const BAND_HEIGHT = 20;
@@ -20,6 +21,7 @@ export class Timeline {
     const seekTo = (event) => seek(Math.max(this.from, Math.min(this.timeAt(event.offsetX), this.to)), event);
     canvas.addEventListener("pointerdown", (event) => {
       if (event.button !== 0) return;
+      document.activeElement.blur(); // so that a name being typed is kept before the selection moves
       canvas.setPointerCapture(event.pointerId);
       seekTo(event);
     });
@@ -37,6 +39,7 @@ export class Timeline {
 
   moveTo(time) {
     this.playhead = time;
+    if (Math.abs(this.x(time) - this.drawnPlayhead) < LEAST_MOVE_PIXELS) return;
     const length = this.to - this.from;
     this.#view(time < this.from || time > this.to ? time - length / 4 : this.from, length);
   }
@@ -110,7 +113,8 @@ export class Timeline {
       this.pen.clearRect(0, 0, this.width, this.height + RULER_HEIGHT);
       this.paint();
       this.#paintRuler();
-      this.box("#fff", this.x(this.playhead) - 1, 0, 2, this.height);
+      this.drawnPlayhead = this.x(this.playhead);
+      this.box("#fff", this.drawnPlayhead - 1, 0, 2, this.height);
     });
   }
 
