@@ -19,7 +19,7 @@ from scenessl.exporting.rendering import render
 from scenessl.exporting.report import editor_page
 from scenessl.reviewing import addresses, exports, proxy
 from scenessl.reviewing.library import ConflictError, Film, Library, NoSuchFilmError
-from scenessl.reviewing.pictures import report_pictures, thumbnail
+from scenessl.reviewing.pictures import poster, report_pictures, thumbnail
 from scenessl.reviewing.searching import Search
 from scenessl.reviewing.titles import PictureTitler, subtitles_of, titles_from_subtitles
 from scenessl.runtime.files import MAX_TEXT_BYTES, PathLike
@@ -30,7 +30,6 @@ from scenessl.video.decode import Decoder
 
 _NOT_STORED = {"Cache-Control": "no-store"}
 _STATUSES = {NoSuchFilmError: 404, ConflictError: 409}
-_POSTER_SHARE = 0.3
 
 
 class _Edit(TypedDict):
@@ -46,6 +45,10 @@ class _TitleRequest(TypedDict):
 def _page(html: str, status: int = 200) -> Response:
     # A file's name may hold bytes that are not text.
     return HTMLResponse(html.encode("utf-8", "replace"), status, _NOT_STORED)
+
+
+def _image(jpeg: bytes) -> Response:
+    return Response(jpeg, headers={"Cache-Control": "private, max-age=3600"}, media_type="image/jpeg")
 
 
 def _refusal(request: Request, error: Any) -> Response:
@@ -96,6 +99,7 @@ class Application:
             Route("/films/{film}/video", self._video),
             Route("/films/{film}/proxy", self._proxy_plan),
             Route("/films/{film}/proxy/{piece:int}", self._proxy_piece),
+            Route("/films/{film}/poster", self._poster),
             Route("/films/{film}/picture", self._picture),
             Route("/films/{film}/times", self._frame_times),
         ]
@@ -107,10 +111,8 @@ class Application:
     def _library_page(self, request: Request) -> Response:
         films = []
         for film, summary in self._library.summaries():
-            has_poster = summary.signature and summary.duration
-            poster = addresses.picture(film, (summary.duration or 0) * _POSTER_SHARE) if has_poster else None
-            place = {"name": film.name, "folder": film.folder, "page": addresses.page(film), "poster": poster}
-            films.append(asdict(summary) | place)
+            links = {"page": addresses.page(film), "poster": addresses.part(film, "poster")}
+            films.append({"name": film.name, "folder": film.folder} | asdict(summary) | links)
         return _page(render("library.html", data={"films": films}, search=self._search.form()))
 
     def _film_page(self, request: Request) -> Response:
@@ -187,8 +189,10 @@ class Application:
         return Response(piece, media_type="video/mp4")
 
     def _picture(self, request: Request) -> Response:
-        jpeg = thumbnail(self._film(request).found_video(), _seconds(request, "at"))
-        return Response(jpeg, headers={"Cache-Control": "private, max-age=3600"}, media_type="image/jpeg")
+        return _image(thumbnail(self._film(request).found_video(), _seconds(request, "at")))
+
+    def _poster(self, request: Request) -> Response:
+        return _image(poster(self._film(request)))
 
     def _frame_times(self, request: Request) -> Response:
         found = self._film(request).found_video()

@@ -2,9 +2,8 @@
 
 import io
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Iterator
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import av
@@ -30,7 +29,7 @@ _MP4 = {
     "use_editlist": "0",
     "avoid_negative_ts": "disabled",
 }
-_MOST_CONVERSIONS = 2
+_MOST_OPEN = 2
 _BROWSER_CONTAINERS = (".mp4", ".m4v", ".webm")
 _BROWSER_CODECS = {"h264", "vp8", "vp9", "aac", "mp3", "mp3float", "opus", "vorbis"}
 
@@ -86,13 +85,14 @@ class _Sound:
 class _Piece:
     """A small MP4 that covers its time without a gap. A frame that is on screen across its edge is in both pieces."""
 
-    def __init__(self, number: int, duration: float, playable: Playable, has_sound: bool) -> None:
+    def __init__(self, number: int, duration: float, playable: Playable, sound: _Sound | None) -> None:
         self.number = number
         self.start, self.end = number * PIECE_SECONDS, min((number + 1) * PIECE_SECONDS, duration)
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", "mp4", options=_MP4)
         self._pictures = playable.add_stream(self._container, _X264)
-        self._sound = self._container.add_stream("aac", _RATE, layout="stereo") if has_sound else None
+        self._sound = sound
+        self._track = self._container.add_stream("aac", _RATE, layout="stereo") if sound else None
         self._reached = round(self.start / TICK)
         self._durations: deque[int] = deque()
 
@@ -111,80 +111,92 @@ class _Piece:
             packet.duration = self._durations.popleft()
             self._container.mux(packet)
 
-    def finish(self, sound: _Sound) -> bytes:
+    def finish(self) -> bytes:
         self._encode(None)
-        if self._sound:
+        if self._sound and self._track:
             start, end = self.number * _PIECE_SAMPLES, round(self.end * _RATE)
-            samples = sound.take(start - _MARGIN_SAMPLES, end + _MARGIN_SAMPLES)
+            samples = self._sound.take(start - _MARGIN_SAMPLES, end + _MARGIN_SAMPLES)
             frame = av.AudioFrame.from_ndarray(samples, "fltp", "stereo")
             frame.sample_rate, frame.pts, frame.time_base = _RATE, start - _MARGIN_SAMPLES, Fraction(1, _RATE)
-            for packet in [*self._sound.encode(frame), *self._sound.encode()]:
+            for packet in [*self._track.encode(frame), *self._track.encode()]:
                 if start <= (packet.pts or 0) < end:
                     self._container.mux(packet)
         self._container.close()
         return self._file.getvalue()
 
 
-def _frames_until(
-    decoder: Decoder, lines: int, duration: float
-) -> Generator[tuple[Playable, av.VideoFrame, float], None, None]:
-    """Each frame, converted, with the time at which the next one replaces it."""
+def _frames_until(decoder: Decoder, duration: float) -> Iterator[tuple[av.VideoFrame, float]]:
+    """Each frame, with the time at which the next one replaces it."""
     frames = iter(decoder)
-    first = next(frames)
-    playable = Playable(first, decoder, lines)
-    shown = playable.convert(first)
+    shown = next(frames)
     for frame in frames:
-        yield playable, shown, decoder.times[-1]
-        shown = playable.convert(frame)
-    yield playable, shown, duration
+        yield shown, decoder.times[-1]
+        shown = frame
+    yield shown, duration
 
 
-def _pieces(found: FoundVideo, first: int) -> Generator[bytes, None, None]:
-    video, source, duration = found.path, found.source, found.duration
-    lines = min((source.display_size or [_MOST_LINES])[-1], _MOST_LINES)
-    start = first * PIECE_SECONDS
-    with Decoder(video, exact=True, frame_rate=source.rate, start=start, end=duration) as decoder:
-        sound, has_sound = _Sound(), bool(decoder.sound_tracks)
-        if has_sound:
-            decoder.hear(decoder.sound_tracks[0], sound.hear, "stereo", _RATE)
-        # The last of these is taking pictures, and those before it are waiting for their sound.
-        unfinished: deque[_Piece] = deque()
-        for playable, frame, until in _frames_until(decoder, lines, duration):
-            if not unfinished:
-                unfinished.append(_Piece(first, duration, playable, has_sound))
-            unfinished[-1].show(frame, until)
-            while unfinished[-1].end < min(until, duration):
-                unfinished.append(_Piece(unfinished[-1].number + 1, duration, playable, has_sound))
-                unfinished[-1].show(frame, until)
-                yield from _ready(unfinished, sound, has_sound)
-            yield from _ready(unfinished, sound, has_sound)
-        for piece in unfinished:
-            yield piece.finish(sound)
-
-
-def _ready(unfinished: deque[_Piece], sound: _Sound, has_sound: bool) -> Generator[bytes, None, None]:
+def _finish_heard(unfinished: deque[_Piece], sound: _Sound | None) -> Iterator[bytes]:
+    """The last of the pieces is still taking pictures, and those before it are waiting for their sound."""
     while len(unfinished) > 1:
-        oldest = unfinished[0]
-        is_heard = sound.reached >= oldest.end * _RATE + _MARGIN_SAMPLES
-        if has_sound and not is_heard and unfinished[-1].start < oldest.end + LAG_SECONDS:
+        end = unfinished[0].end
+        is_heard = sound is None or sound.reached >= end * _RATE + _MARGIN_SAMPLES
+        if not is_heard and unfinished[-1].start < end + LAG_SECONDS:
             return
-        yield unfinished.popleft().finish(sound)
+        yield unfinished.popleft().finish()
+
+
+class _Proxy:
+    """One video's. Its last conversion stays open, since going on is much cheaper than seeking for every piece."""
+
+    def __init__(self, found: FoundVideo) -> None:
+        self.found = found
+        # Kept from one conversion to the next, since for HDR it takes seconds to set up.
+        self._playable: Playable | None = None
+        self._conversion: Iterator[bytes] = iter(())
+        self._coming: int | None = None
+
+    def piece(self, number: int) -> bytes:
+        require(number * PIECE_SECONDS < self.found.duration, f"{self.found.path}: has no piece {number}")
+        if number != self._coming:
+            self._conversion = self._pieces_from(number)
+        self._coming = None  # a conversion that fails cannot go on
+        piece = next(self._conversion)
+        self._coming = number + 1
+        return piece
+
+    def _pieces_from(self, first: int) -> Iterator[bytes]:
+        source, duration = self.found.source, self.found.duration
+        lines = min(source.display_size[1], _MOST_LINES) if source.display_size else _MOST_LINES
+        start = first * PIECE_SECONDS
+        with Decoder(self.found.path, exact=True, frame_rate=source.rate, start=start, end=duration) as decoder:
+            sound = _Sound() if decoder.sound_tracks else None
+            if sound:
+                decoder.hear(decoder.sound_tracks[0], sound.hear, "stereo", _RATE)
+            unfinished: deque[_Piece] = deque()
+            for frame, until in _frames_until(decoder, duration):
+                self._playable = self._playable or Playable(frame, decoder, lines)
+                if not unfinished:
+                    unfinished.append(_Piece(first, duration, self._playable, sound))
+                picture = self._playable.convert(frame)
+                unfinished[-1].show(picture, until)
+                while unfinished[-1].end < min(until, duration):
+                    unfinished.append(_Piece(unfinished[-1].number + 1, duration, self._playable, sound))
+                    unfinished[-1].show(picture, until)
+                    yield from _finish_heard(unfinished, sound)
+                yield from _finish_heard(unfinished, sound)
+            for piece in unfinished:
+                yield piece.finish()
 
 
 class Proxies:
-    """Keeps the latest conversions open, since going on with one is much cheaper than seeking for every piece."""
+    """Those of the videos that were watched last, for one thread at a time."""
 
     def __init__(self) -> None:
-        # By the video and the piece that each will give next, the least recently used first.
-        self._conversions: dict[tuple[Path, float, int], Generator[bytes, None, None]] = {}
+        self._recent: deque[_Proxy] = deque(maxlen=_MOST_OPEN)
 
     def piece(self, found: FoundVideo, number: int) -> bytes:
-        """For one thread at a time."""
-        video, duration = found.path, found.duration
-        require(number * PIECE_SECONDS < duration, f"{video}: has no piece {number}")
-        conversion = self._conversions.pop((video, duration, number), None) or _pieces(found, number)
-        piece = next(conversion)
-        self._conversions[video, duration, number + 1] = conversion
-        if len(self._conversions) > _MOST_CONVERSIONS:
-            self._conversions.pop(next(iter(self._conversions))).close()
-        return piece
+        for proxy in self._recent:
+            if proxy.found == found:
+                return proxy.piece(number)
+        self._recent.append(_Proxy(found))
+        return self._recent[-1].piece(number)

@@ -1,5 +1,6 @@
 """Listening on this machine alone, for the one person who has the token."""
 
+import logging
 import secrets
 import socket
 import threading
@@ -84,7 +85,10 @@ def server_for(guard: Guard) -> uvicorn.Server:
         log_level="warning",
         timeout_graceful_shutdown=_PATIENCE_SECONDS,
     )
-    return uvicorn.Server(config)
+    server = uvicorn.Server(config)
+    # Requests that are cut short by stopping are no faults.
+    logging.getLogger("uvicorn.error").filters = [lambda record: not server.should_exit]
+    return server
 
 
 def serve(application: ASGIApp, port: int, browser: bool) -> None:

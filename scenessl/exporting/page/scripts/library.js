@@ -1,6 +1,7 @@
 // The list of films in `scenessl review`.
 
 import { byId, data, dotted, element, plural } from "scenessl/dom.js";
+import { lazyImage } from "scenessl/images.js";
 import { clock } from "scenessl/time.js";
 
 const FILTERS = {
@@ -17,15 +18,13 @@ function stateOf(film) {
 
 function rowOf(film) {
   const state = stateOf(film);
-  const poster = film.poster ? element("img", { loading: "lazy", alt: "", src: film.poster }) : "";
-  if (poster) poster.onerror = () => poster.remove();
   const badge = element("span", { className: "badge" }, state);
   badge.dataset.state = state;
   const name = element("span", { className: "name" }, element("b", {}, film.name), element("small", {}, film.folder));
   return element(
     "a",
     { className: "film", href: film.page },
-    element("span", { className: "frame" }, poster),
+    element("span", { className: "frame" }, lazyImage(film.poster)),
     name,
     element("span", { className: "quiet" }, film.fault ?? dotted(film.contents, film.duration && clock(film.duration))),
     badge,

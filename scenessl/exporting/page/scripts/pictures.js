@@ -1,6 +1,7 @@
 // Pictures of stretches of the video: those that the page holds, and others from the server or the video itself.
 
 import { data, element } from "scenessl/dom.js";
+import { lazyImage } from "scenessl/images.js";
 import { player } from "scenessl/player.js";
 import { lastAtMost } from "scenessl/time.js";
 
@@ -66,7 +67,7 @@ player.addEventListener("ready", () => {
 
 export function pictureOf(from, to) {
   const src = pictureUrl(from, to);
-  if (src) return element("img", { loading: "lazy", alt: "", src });
+  if (src) return lazyImage(src);
   if (!insideBars || data.server) return "";
   const canvas = element("canvas", { width: (LINES * insideBars[2]) / insideBars[3], height: LINES });
   awaited.set(canvas, (from + to) / 2);

@@ -62,9 +62,10 @@ class Player extends EventTarget {
   }
 
   #follow() {
-    if (!this.playing || this.video.seeking) return;
+    if (!this.ready || this.video.seeking) return;
+    if (!this.playing && Math.abs(this.video.currentTime - this.time) < 2 * NUDGE_SECONDS) return;
     this.time = this.video.currentTime;
-    if (this.#until !== null && this.time >= this.#until - BRAKING_SECONDS) {
+    if (this.playing && this.#until !== null && this.time >= this.#until - BRAKING_SECONDS) {
       this.seek(this.#until - 2 * NUDGE_SECONDS, { play: false });
     } else {
       this.dispatchEvent(new Event("moved"));

@@ -3,6 +3,7 @@
 import { bindKeys } from "scenessl/controls.js";
 import { byId, data, dotted, element, moveClass, plural } from "scenessl/dom.js";
 import { openVideo } from "scenessl/finding.js";
+import { lazyImage } from "scenessl/images.js";
 import { player } from "scenessl/player.js";
 import { clock } from "scenessl/time.js";
 
@@ -10,7 +11,6 @@ const videos = new Map(data.videos);
 const queryPictures = new Map(data.queries ?? []);
 let openedVideo = null;
 
-const image = (src, alt) => (src ? element("img", { src, alt, loading: "lazy" }) : "");
 const caption = (...parts) => element("span", { className: "caption" }, ...parts);
 
 function showHit(hit, card, play) {
@@ -30,7 +30,8 @@ function showHit(hit, card, play) {
 }
 
 function cardOf(hit) {
-  const picture = element("button", { className: "picture" }, image(hit.thumbnail, `${hit.unit} ${hit.shot}`));
+  const picture = element("button", { className: "picture" }, lazyImage(hit.thumbnail));
+  picture.ariaLabel = `Play ${hit.unit} ${hit.shot} of ${hit.video}`;
   const where = dotted(`${hit.unit} ${hit.shot}`, hit.start !== null && clock(hit.start));
   const score = element("b", { title: "The higher, the better it matches" }, hit.score.toFixed(3));
   const card = element("div", { className: "shot" }, picture, caption(where, score), caption(hit.video));
@@ -45,7 +46,7 @@ function sectionOf(query, hits) {
   const heading = element("div", { className: "heading" }, element("h2", {}, query), count);
   const grid = element("div", { className: "shots" }, ...hits.map(cardOf));
   if (queryPictures.get(query)) {
-    const picture = element("div", { className: "frame" }, image(queryPictures.get(query), "The query"));
+    const picture = element("div", { className: "frame" }, lazyImage(queryPictures.get(query)));
     grid.prepend(element("div", { className: "shot query" }, picture, caption("The query")));
   }
   return element("section", {}, heading, grid);
