@@ -2,7 +2,7 @@
 
 import threading
 
-from scenessl.commands.exports import Exporter
+from scenessl.commands.exports import PIECE_SUFFIXES, Exporter
 from scenessl.core.errors import SceneSSLError, describe, require
 from scenessl.exporting.formats import TEXT_FORMATS
 from scenessl.exporting.report import to_html
@@ -43,12 +43,14 @@ def download(film: Film, key: str) -> tuple[str, str]:
 
 
 def _refresh(film: Film) -> None:
-    clips = film.path.with_suffix(".clips")
+    folders = {kind: film.path.with_suffix(f".{kind}") for kind in PIECE_SUFFIXES}
     try:
-        result, count = film.read(), len(visible(clips))
+        counts = {kind: len(visible(folder)) for kind, folder in folders.items()}
+        result = film.read()
         warnings = Exporter(film.path.parent).refresh(film.name, result, page_pictures(film, result))
-        if len(visible(clips)) < count:
-            warnings.append(f"{clips}: clips that no longer match are removed; 'export --formats clips' cuts new ones")
+        for kind, folder in folders.items():
+            if len(visible(folder)) < counts[kind]:
+                warnings.append(f"{folder}: those that no longer match are removed; export --formats {kind} makes them")
     except (SceneSSLError, OSError) as error:
         warnings = [f"{film.path}: is saved, but its exports are out of date: {describe(error)}"]
     for warning in warnings:

@@ -29,6 +29,9 @@ _LONGEST_TITLE = 70
 _TELLING_WORDS = 4
 _CAPTION_LINES = 384
 _SOUND_EFFECT = re.compile(r"\[.*?\]|\(.*?\)|♪")
+_PREAMBLE = re.compile(
+    r"(in )?th(is|e) (image|picture),? ((we|i) can see|there (is|are)|shows|depicts) ", re.IGNORECASE
+)
 
 
 def as_title(text: str) -> str:
@@ -37,6 +40,12 @@ def as_title(text: str) -> str:
     if len(line) <= _LONGEST_TITLE:
         return line
     return textwrap.wrap(line, _LONGEST_TITLE - 1)[0].rstrip(".,;:") + "…"
+
+
+def caption_as_title(caption: str) -> str:
+    """Its first sentence, without the words that a captioner begins every one with."""
+    sentence = _PREAMBLE.sub("", caption.partition(". ")[0], count=1)
+    return as_title(sentence[:1].upper() + sentence[1:])
 
 
 def _words(line: str) -> list[str]:
@@ -93,4 +102,4 @@ class PictureTitler:
         pictures = (picture_inside_bars(found, moment, _CAPTION_LINES) for moment in moments)
         with self._busy:
             self._captioner = self._captioner or Captioner(self._model)
-            return [as_title(caption) for caption in self._captioner.describe(pictures)]
+            return [caption_as_title(caption) for caption in self._captioner.describe(pictures)]

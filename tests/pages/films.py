@@ -71,10 +71,9 @@ def write_master(folder, name="master.mov", codec="prores_ks", pixels="yuv422p10
 
 
 @contextmanager
-def reviewing(*places, index=None, media=None):
+def running(guard):
     """Yields the address of a server on a thread of this process."""
-    with Application(Library(places, media), index, "no captioner") as application, listen(0) as listener:
-        guard = Guard(application.routes())
+    with listen(0) as listener:
         server = server_for(guard)
         thread = threading.Thread(target=server.run, args=[[listener]])
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/{guard.token}/"
@@ -84,6 +83,13 @@ def reviewing(*places, index=None, media=None):
         finally:
             server.should_exit = server.force_exit = True
             thread.join()
+
+
+@contextmanager
+def reviewing(*places, index=None):
+    application = Application(Library(places), index, "no captioner")
+    with application, running(Guard(application.routes())) as address:
+        yield address
 
 
 def fetch(url, method="GET", value=None, **headers):

@@ -162,7 +162,7 @@ def test_titles_are_drafted_on_request_and_marked_until_changed(page, serve, fil
 
         def describe(self, images):
             shots = [np.argmin([media.difference(image, middle) for middle in middles]) for image in images]
-            return [f"A view of scene {number // 10}." for number in shots]
+            return [f"In this image we can see a view of scene {number // 10}. It is" for number in shots]
 
     monkeypatch.setattr(captions, "Captioner", Captioner)
     page.locator(".title").first.fill("Mine")

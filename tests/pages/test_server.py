@@ -12,14 +12,15 @@ from urllib.parse import urlsplit
 import av
 import numpy as np
 import pytest
+from starlette.responses import PlainTextResponse
 
 import scenessl
 from scenessl.exporting.report import pictures_in
 from scenessl.reviewing import proxy
-from scenessl.reviewing.command import review
 from scenessl.reviewing.library import Library
+from scenessl.reviewing.serving import Guard
 from scenessl.reviewing.titles import as_title
-from tests.pages.films import NAME, SHOTS, fetch, film_page, page_data, reviewing, write_master
+from tests.pages.films import NAME, SHOTS, fetch, film_page, page_data, reviewing, running, write_master
 
 
 class Editor:
@@ -55,6 +56,14 @@ def test_requests_without_the_token_or_from_elsewhere_are_refused(serve, film):
             assert fetch(url, method, value, Host=host)[0] == 403
     assert film.read_bytes() == before
     assert fetch(editor.url, "PUT", edit, Origin=f"http://{parts.netloc}")[0] == 200
+
+
+def test_the_address_that_a_browser_is_started_with_works_once():
+    guard = Guard(PlainTextResponse("inside"))
+    ticket = guard.ticket
+    with running(guard) as address:
+        launch = address.replace(f"{guard.token}/", ticket)
+        assert [fetch(url)[0] for url in (launch, launch, address)] == [200, 403, 200]
 
 
 def test_only_the_videos_that_results_name_are_served(serve, film, tmp_path):
@@ -94,11 +103,13 @@ def test_a_wrong_or_outdated_edit_changes_nothing(serve, film):
     assert film.read_bytes() == before
 
 
-def test_the_exports_beside_a_result_follow_its_edits(film):
+def test_the_exports_beside_a_result_follow_its_edits(film, caplog):
+    scenessl.export(film, film.parent, ["thumbnails"])
     source = scenessl.read_result(film).source
     before = pictures_in(film.with_suffix(".html").read_text(), source)
     with reviewing(film) as address:
         assert Editor(address).save(scenes=one_scene("All of it"))[0] == 200
+    assert not list(film.with_suffix(".thumbnails").glob("*.jpg")) and "no longer match" in caplog.text
     assert len(film.with_suffix(".csv").read_text().splitlines()) == 2
     page = film.with_suffix(".html").read_text()
     assert "All of it" in page and len(before) == SHOTS and pictures_in(page, source) == before
@@ -115,12 +126,12 @@ def test_the_library_lists_results_and_says_which_cannot_be_read(film):
     assert listed[NAME].contents == listed["notepad"].contents == "4 scenes · 40 shots"
     assert "cannot be read as a result" in listed["cut short"].fault
     with pytest.raises(scenessl.InputError, match="holds no result"):
-        review(folder / ".scenessl-videos", browser=False)
+        scenessl.review(folder / ".scenessl-videos", browser=False)
 
 
 def test_killing_the_server_loses_no_edit_that_it_confirmed(film):
-    program = "import sys; from scenessl.reviewing.command import review; review(sys.argv[1], browser=False)"
-    with subprocess.Popen([sys.executable, "-c", program, film], stdout=subprocess.PIPE, text=True) as server:
+    command = [sys.executable, "-m", "scenessl", "review", film, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = server.stdout.readline().split()[2]
             assert address.startswith("http://127.0.0.1:")

@@ -111,6 +111,7 @@ function sectionOf({ title, colour, segments }, listed) {
   const grid = element("div", { className: "shots" }, ...segments.filter((one) => listed.has(one)).map(cardOf));
   const section = element("section", {}, element("div", { className: "heading" }, name, count), grid);
   section.style.borderColor = colour;
+  section.style.setProperty("--cards", grid.childElementCount);
   return section;
 }
 

@@ -6,7 +6,7 @@ import { scored } from "scenessl/shots.js";
 const MOST_REASONS = 5;
 const LEAST_WEIGHT = 0.05;
 // In log odds, the weight that fills a bar.
-const FULL_WEIGHT = 3;
+const FULL_WEIGHT = 2;
 // Scores are chances, so whatever was corrected since, the line between cuts and boundaries lies in this range.
 const LINE = { lowest: 0.2, highest: 0.5 };
 // A close call's odds are within this factor of the line's.
