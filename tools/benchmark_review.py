@@ -2,7 +2,7 @@
 
     python tools/benchmark_review.py
 
-It needs Chromium on the PATH, and about 700 MB in the temporary folder.
+It needs Chromium on the PATH, and about 1 GB in the temporary folder.
 """
 
 import argparse
@@ -35,7 +35,8 @@ REPEATS = 7
 # From a key being pressed until the screen has been drawn with its edit.
 EDIT = """(key) => new Promise((resolve) => {
   const start = performance.now();
-  document.body.dispatchEvent(new KeyboardEvent("keydown", { key: key.at(-1), ctrlKey: key.length > 1, bubbles: true }));
+  const pressed = { key: key.at(-1), ctrlKey: key.length > 1, bubbles: true };
+  document.body.dispatchEvent(new KeyboardEvent("keydown", pressed));
   requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - start) / 1000)));
 })"""
 

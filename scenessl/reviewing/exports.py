@@ -2,7 +2,8 @@
 
 import threading
 
-from scenessl.commands.exports import PIECE_SUFFIXES, Exporter
+from scenessl.commands.exports import Exporter
+from scenessl.commands.pieces import PIECE_SUFFIXES
 from scenessl.core.errors import SceneSSLError, describe, require
 from scenessl.exporting.formats import TEXT_FORMATS
 from scenessl.exporting.report import to_html

@@ -78,7 +78,9 @@ def _outline(path: Path) -> _Outline | None:
         value = load_json(path, "a result")
         if not (isinstance(value, dict) and "checksum" in value):
             return None
-        return msgspec.json.decode(msgspec.json.encode(result_json(result_from_json(value, path))), type=_Outline)
+        whole = result_json(result_from_json(value, path))
+        outlined = {name: whole.get(name) for name in _Outline.__struct_fields__}
+        return _Outline(**outlined | {"source": _Video(whole["source"]["signature"])})
 
 
 def _summarise(path: Path) -> Summary | None:

@@ -179,8 +179,9 @@ def test_finetune_evaluate_and_index_take_a_result_whose_cuts_were_changed(repor
     for found, truth in [(original_film, corrected), (corrected, original_film)]:
         assert scenessl.evaluate("scenes", found, truth)["miou"] == pytest.approx(1)
     scenessl.index(tmp_path / "features", output=tmp_path / "index", scenes=corrected)
-    hits = scenessl.search(tmp_path / "index", shot=f"{NAME}:0", top=SHOTS)
-    assert {hit.shot: hit.scene for hit in hits} == {number: number // 10 + 1 for number in range(1, SHOTS)}
+    hits = scenessl.search(tmp_path / "index", shot=f"{NAME}:0", top=2 * SHOTS)
+    assert sorted(hit.start for hit in hits) == scenessl.read_result(corrected).timeline.seconds[1:, 0].tolist()
+    assert all(hit.scene == hit.start // 10 + 1 for hit in hits)
 
 
 @pytest.mark.parametrize(("fps", "first"), [("30000/1001", "00:59:58;00"), ("24000/1001", "23:59:50:00")])
