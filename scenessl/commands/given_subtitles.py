@@ -5,35 +5,37 @@ from pathlib import Path
 from scenessl.commands.inputs import Input
 from scenessl.core.errors import expect, require
 from scenessl.core.signals import Subtitle
-from scenessl.datasets.subtitles import subtitle_file, subtitles_for
-from scenessl.runtime.files import PathLike, content_hash, existing
+from scenessl.datasets.subtitles import SubtitleFiles
+from scenessl.runtime.files import PathLike, content_hash
 from scenessl.store.frames import Shard
+
+
+def _video(item: Input) -> Path:
+    """The path by whose name an input's subtitles are found."""
+    return Path(item.source.path) if item.source.is_video and item.source.path else item.path
 
 
 class GivenSubtitles:
     """Stores and features keep the subtitles that they were made with, unless others are given."""
 
     def __init__(self, path: PathLike | None, inputs: list[Input]) -> None:
-        self._path = None if path is None else existing(path)
-        if self._path is None:
+        self._files = SubtitleFiles(path)
+        given = self._files.given
+        if given is None:
             return
-        suits = self._path.is_dir() or len(inputs) == 1
-        expect(
-            suits, f"{path}: is one video's subtitles; for {len(inputs)} inputs, give a folder of files named for them"
-        )
-        is_used = any(subtitle_file(self._video(item), self._path, look_beside=False) for item in inputs)
+        advice = f"for {len(inputs)} inputs, give a folder of files named for them"
+        expect(given.is_dir() or len(inputs) == 1, f"{path}: is one video's subtitles; {advice}")
+        is_used = any(self._files.find(_video(item), look_beside=False) for item in inputs)
         require(is_used, f"{path}: has no subtitles named for any input")
 
-    @staticmethod
-    def _video(item: Input) -> Path:
-        """The path by whose name subtitles are found."""
-        return Path(item.source.path) if item.source.is_video and item.source.path else item.path
+    def _is_wanted(self, item: Input) -> bool:
+        return item.kind == "video" or self._files.given is not None
 
     def __getitem__(self, item: Input) -> list[Subtitle] | None:
-        return subtitles_for(self._video(item), self._path, look_beside=item.kind == "video")
+        return self._files.read(_video(item), item.kind == "video") if self._is_wanted(item) else None
 
     def key(self, item: Input) -> list[object]:
         """Changes when the subtitles that an input would get do."""
-        path = subtitle_file(self._video(item), self._path, look_beside=item.kind == "video")
+        path = self._files.find(_video(item), item.kind == "video") if self._is_wanted(item) else None
         stored = Shard(item.path).signals_checksum if item.kind == "shard" else None
         return [content_hash(path) if path else None, stored]

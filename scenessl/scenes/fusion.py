@@ -25,8 +25,8 @@ _LEANING_WEIGHT = 3.0
 def _centred(vectors: np.ndarray, shots: np.ndarray) -> np.ndarray:
     """Unit vectors about the mean of some shots. Rows of zeros, which a stream lacks, stay zero."""
     points = unit_length(vectors)
-    is_present = points.any(axis=1)
-    points[is_present] -= points[shots][is_present[shots]].mean(axis=0)
+    present = np.flatnonzero(points.any(axis=1))
+    points[present] -= points[np.intersect1d(present, shots)].mean(axis=0)
     return unit_length(points)
 
 

@@ -14,8 +14,9 @@ from scenessl.core.errors import InputError, expect, require
 from scenessl.core.features import Features
 from scenessl.core.segments import Result
 from scenessl.core.signals import Subtitle
+from scenessl.core.timeline import Source
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
-from scenessl.datasets.subtitles import subtitles_for
+from scenessl.datasets.subtitles import SubtitleFiles
 from scenessl.encoder.config import QUICK_ENCODER
 from scenessl.encoder.models import Embedding
 from scenessl.runtime.files import PathLike, content_hash, existing
@@ -63,11 +64,12 @@ class Segmenter:
         if isinstance(film, str | Path):
             return self._of_video(existing(film))
         if isinstance(film, Shard):
-            return self.of_shard(film, subtitles_for(film.path, self.subtitles, look_beside=False))
-        sets = list(film) if isinstance(film, list | tuple) else [film]
-        sets = [Features.of(features) for features in sets]
-        name = Path(sets[0].timeline.source.path or "features")
-        return self.of_features(sets, subtitles_for(name, self.subtitles, look_beside=False))
+            return self.of_shard(film, self._given_subtitles(film.source))
+        sets = [Features.of(features) for features in (film if isinstance(film, list | tuple) else [film])]
+        return self.of_features(sets, self._given_subtitles(sets[0].timeline.source))
+
+    def _given_subtitles(self, source: Source) -> list[Subtitle] | None:
+        return SubtitleFiles(self.subtitles).read(Path(source.path or "features"), look_beside=False)
 
     def _of_video(self, video: Path) -> Result:
         given = None
@@ -76,7 +78,7 @@ class Segmenter:
             if listed is None:
                 raise InputError(f"{self.decoding.shots}: has no shot list named for {video.name}")
             given = read_shot_list(listed)
-        subtitles = subtitles_for(video, self.subtitles)
+        subtitles = SubtitleFiles(self.subtitles).read(video)
         _ = self.embeddings  # a wrong encoder should not cost a whole decoding
         with tempfile.TemporaryDirectory() as folder:
             shard = Path(folder) / f"{video.stem}.shard"

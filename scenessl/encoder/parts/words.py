@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from bisect import bisect
 
 import numpy as np
 
@@ -24,10 +25,10 @@ def _has_subtitles(footage: Footage) -> bool:
 
 def _words_of_shots(footage: Footage) -> list[set[str]]:
     """A line belongs to the shot in which its middle falls."""
-    starts = footage.shot_times()[:, 0]
+    starts = footage.shot_times()[:, 0].tolist()
     words: list[set[str]] = [set() for _ in starts]
     for subtitle in footage.signals.subtitles:
-        shot = max(np.searchsorted(starts, (subtitle.start + subtitle.end) / 2, "right") - 1, 0)
+        shot = max(bisect(starts, (subtitle.start + subtitle.end) / 2) - 1, 0)
         text = subtitle.text.casefold()
         words[shot].update(_WORD.findall(text), _CHARACTER_PAIR.findall(text))
     return words
