@@ -12,19 +12,18 @@ _MOST_OF_FILM = 0.5
 """With a greater share of plain shots than this, plain is how the film looks."""
 _LONGEST_LONE_SECONDS = 5
 
-_INSIDE_RUN = -6.0
-_SECOND_EDGE = -2.0
-"""The most that the log odds of a slight scene's weaker edge can be: a chance of 0.12, half the threshold."""
+_GIVEN_UP = -2.0
+"""The log odds of a likely edge that would make too slight a scene: a chance of 0.12, half the threshold."""
 _KEPT_ORDER = 0.01
 """The share of their own log odds that such edges keep, so that they do not tie."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cards:
-    """A film's runs of cards, and its other short shots."""
+    """A film's runs of cards, and its short shots."""
 
     runs: list[range]
-    short_shots: list[range]
+    short_shots: list[int]
 
     @classmethod
     def of(cls, features: Features) -> "Cards":
@@ -38,7 +37,7 @@ class Cards:
                 if seconds[end - 1, 1] - seconds[start, 0] <= _LONGEST_RUN_SECONDS:
                     runs.append(range(start, end))
         short = np.flatnonzero(seconds[:, 1] - seconds[:, 0] <= _LONGEST_LONE_SECONDS).tolist()
-        return cls(runs, [range(shot, shot + 1) for shot in short])
+        return cls(runs, short)
 
     def other_shots(self, count: int) -> np.ndarray:
         """Those of a film's `count` shots that are in no run."""
@@ -48,16 +47,18 @@ class Cards:
         """`[cut]` log odds under which each run of cards, and each short shot, goes with one of its neighbours."""
         # Entry i is the edge before shot i. The film's two ends are certain.
         edges = np.concatenate([[np.inf], log_odds, [np.inf]])
+        stands_for = np.arange(len(edges))
         for run in self.runs:
-            edges[run.start + 1 : run.stop] = _INSIDE_RUN
-        # Runs go first, so that the edge which a run gives up cannot overrule another.
-        for stretches in (self.runs, self.short_shots):
-            given = edges.copy()
-            for stretch in stretches:
-                # Between equals the later edge is kept, so that the next scene opens with a picture.
-                weaker = stretch.stop if given[stretch.start] > given[stretch.stop] else stretch.start
-                edges[weaker] = min(given[weaker], _SECOND_EDGE + _KEPT_ORDER * (given[weaker] - _SECOND_EDGE))
-        return edges[1:-1]
+            # Between equals the last edge is kept, so that the next scene opens with a picture.
+            its_edges = np.arange(run.stop, run.start - 1, -1)
+            stands_for[its_edges] = its_edges[edges[its_edges].argmax()]
+        is_given_up = stands_for != np.arange(len(edges))
+        for shot in self.short_shots:
+            before, after = stands_for[shot], stands_for[shot + 1]
+            if before != after:
+                is_given_up[after if edges[before] > edges[after] else before] = True
+        lowered = np.minimum(edges, _GIVEN_UP + _KEPT_ORDER * (edges - _GIVEN_UP))
+        return np.where(is_given_up, lowered, edges)[1:-1]
 
 
 NO_CARDS = Cards([], [])

@@ -40,14 +40,16 @@ def _trust(band: np.ndarray) -> float:
 
 
 def _leanings(points: np.ndarray, runs: list[range]) -> np.ndarray:
-    """`[cut]` log odds against the edge between a run of cards and the side that it is more like."""
+    """`[cut]` log odds against each edge in a run of cards that would part cards from the side that they are like."""
     leanings = np.zeros(len(points) - 1)
     for run in runs:
         before, after = points[: run.start][-_NEIGHBOURS:], points[run.stop :][:_NEIGHBOURS]
-        if len(before) and len(after):
-            towards_after = points[run].mean(axis=0) @ (after.mean(axis=0) - before.mean(axis=0))
-            cut = run.stop - 1 if towards_after > 0 else run.start - 1
-            leanings[cut] = -_LEANING_WEIGHT * abs(towards_after)
+        if not (len(before) and len(after)):
+            continue
+        towards_after = points[run] @ (after.mean(axis=0) - before.mean(axis=0))
+        # At each edge, the cards before it go with the side before.
+        misplaced = np.append(0, towards_after.cumsum())
+        leanings[run.start - 1 : run.stop] = -_LEANING_WEIGHT * (misplaced - misplaced.min())
     return leanings
 
 

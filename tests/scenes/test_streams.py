@@ -92,6 +92,19 @@ def test_a_card_goes_with_the_side_that_it_is_like():
         assert scenessl.Segmenter()(features).scenes.end[0] == end
 
 
+def test_a_scene_may_end_between_an_end_card_and_a_title():
+    features, _ = film(looks=SCENE_OF, black=[6, 7])
+    features.vectors[[6, 7]] = features.vectors[[5, 8]]
+    assert scenessl.Segmenter()(features).scenes.end.tolist() == np.cumsum(SCENES).tolist()
+
+
+def test_a_short_shot_and_the_black_after_it_are_no_scene():
+    features, _ = film(["blank"], scenes=(8, 2, 8), looks=np.repeat([0, 1, 2], (8, 2, 8)), black=[9])
+    edges = np.cumsum([0, *[6] * 8, 3, 1, *[6] * 8])
+    timeline = Timeline.from_frames(np.column_stack([edges[:-1], edges[1:]]), 1)
+    assert len(scenessl.Segmenter()(replace(features, timeline=timeline)).scenes) == 2
+
+
 @pytest.mark.parametrize(("seconds", "count"), [(3, 2), (20, 3)])
 def test_one_shot_is_a_scene_only_if_it_is_long(seconds, count):
     features, _ = film(["blank"], scenes=(8, 1, 8), looks=np.repeat([0, 1, 2], (8, 1, 8)))
