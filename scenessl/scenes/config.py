@@ -1,14 +1,18 @@
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from scenessl.core.errors import TINY, require, within
 from scenessl.core.labels import Uncertain
-from scenessl.runtime.registry import Registry, own_settings
+from scenessl.runtime.registry import Part, Registry, own_settings
 from scenessl.training.config import OptimizerConfig, TrainingConfig
 
 HEADS = Registry("head", "scenessl.scenes.heads")
-register_head = HEADS.register
-"""Decorates a subclass of `Head`. Its constructor takes a `Layout`, and then its settings, which have defaults."""
+
+
+def register_head(name: str) -> Callable[[Part], Part]:
+    """Decorates a subclass of `Head`. Its constructor takes a `Layout`, and then its settings, which have defaults."""
+    return HEADS.register(name)
 
 
 @dataclass

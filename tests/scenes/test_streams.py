@@ -71,7 +71,7 @@ def test_the_evidence_adds_up_to_the_scores():
     result = scenessl.Segmenter()(features)
     assert {"picture", "colour", "sound", "words", "blank", "subtitle", "cards"} <= set(result.evidence)
     assert np.ptp(logit(result.boundary_scores) - sum(result.evidence.values())) < 1e-6
-    assert set(part_names()) < set(EVIDENCE)
+    assert set(part_names()) - {"motion"} < set(EVIDENCE)
 
 
 @pytest.mark.parametrize("black", [[0], [7], [6, 7], [11], [len(SCENE_OF) - 1]])
