@@ -79,8 +79,8 @@ def _outline(path: Path) -> _Outline | None:
         if not (isinstance(value, dict) and "checksum" in value):
             return None
         whole = result_json(result_from_json(value, path))
-        outlined = {name: whole.get(name) for name in _Outline.__struct_fields__}
-        return _Outline(**outlined | {"source": _Video(whole["source"]["signature"])})
+        whole["source"] = _Video(whole["source"]["signature"])
+        return _Outline(**{name: whole[name] for name in _Outline.__struct_fields__ if name in whole})
 
 
 def _summarise(path: Path) -> Summary | None:
