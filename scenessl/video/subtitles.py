@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pysubs2
@@ -17,10 +18,11 @@ _WEBVTT_CUE = re.compile(r"^[\d:. \t]+-->.*(?:\n.+)*", re.MULTILINE)
 _PARSER_ERRORS = (pysubs2.Pysubs2Error, ValueError, LookupError, TypeError, AttributeError, SyntaxError, OverflowError)
 
 
-def subtitles_beside(video: Path) -> Path | None:
-    """`movie.srt`, or else one such as `movie.en.vtt`, in any letter case."""
+def subtitles_beside(video: Path, neighbours: Sequence[Path] | None = None) -> Path | None:
+    """`movie.srt`, or else one such as `movie.en.vtt`, in any letter case. `neighbours` saves listing the folder."""
     name = (video.name if video.is_dir() else video.stem).casefold()
-    neighbours = sorted(video.absolute().parent.iterdir())
+    if neighbours is None:
+        neighbours = sorted(video.absolute().parent.iterdir())
     other_stems = {path.stem.casefold() for path in neighbours if path.suffix.lower() in VIDEO_SUFFIXES.split()}
     other_stems.discard(name)
     ranked = []
