@@ -31,7 +31,7 @@ _BLURRED_STEPS = 1
 
 
 def reuse(
-    index: PathLike, shortest: float = 1.5, media: PathLike | None = None, output: PathLike | None = None
+    index: PathLike, shortest: float = 1.25, media: PathLike | None = None, output: PathLike | None = None
 ) -> list[Reuse]:
     """List the footage that appears more than once in a library.
 

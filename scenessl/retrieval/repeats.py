@@ -23,7 +23,7 @@ _ALIKE = 0.8
 """The least cosine between two copies of a picture."""
 _SLACK_FOR_CHANGE = 0.1
 """It falls by this much of the squared change, since in fast movement a sixteenth of a second shows."""
-_ALIKE_IF_STILL = 0.99
+_ALIKE_IF_STILL = 0.97
 """The least cosine where there is no movement to go by."""
 _NOISE = 1e-3
 """The squared change from step to step that compression alone gives."""
@@ -38,6 +38,8 @@ _MARGIN = 16
 """Steps around a proposed stretch that are aligned with it."""
 _NEW_TAKE = 0.7
 """A cosine below this, across a quarter of a second, ends a take."""
+_LEAST_APART = 12
+"""In steps. Fast movement passes for a run of takes, each of which is like the next."""
 _OPEN_FILMS = 16
 
 
@@ -79,6 +81,10 @@ class _Film:
     def __len__(self) -> int:
         return len(self.looks)
 
+    def comes_well_before(self, steps: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Within one take, nothing is used again."""
+        return (self.takes[steps] < self.takes[others]) & (others - steps >= _LEAST_APART)
+
 
 def _evidence(likeness: np.ndarray, shared_change: np.ndarray, energy: np.ndarray) -> np.ndarray:
     """For pairs of steps: above 0 where they seem to be the same footage."""
@@ -104,8 +110,8 @@ def _alignments(first: _Film, second: _Film, ours: range, theirs: range) -> Iter
         first.changes[rows] @ second.changes[columns].T,
         first.energy[rows, None] + second.energy[columns],
     )
-    if first is second:  # within one take, nothing is used again
-        evidence[first.takes[rows, None] >= second.takes[columns]] = _UNLIKE
+    if first is second:
+        evidence[~first.comes_well_before(np.array(ours)[:, None], np.array(theirs))] = _UNLIKE
     # Row d of this holds the pairs (step, step + d - len(ours)).
     padded = np.pad(evidence, ((0, 0), (len(ours), len(ours))), constant_values=_UNLIKE)
     steps = np.arange(len(ours))
@@ -129,7 +135,7 @@ def _along(first: _Film, second: _Film, steps: np.ndarray, offset: int) -> np.nd
         first.energy[steps] + second.energy[others],
     )
     if first is second:
-        evidence[first.takes[steps] == first.takes[others]] = _UNLIKE
+        evidence[~first.comes_well_before(steps, others)] = _UNLIKE
     return evidence
 
 
