@@ -98,11 +98,10 @@ def middle_keyframe(embedding: Embedding, video: LabelledVideo) -> Features:
 def encoder_rows(videos: list[LabelledVideo], encoders: list[str]) -> Iterator[list[str]]:
     for name in encoders:
         embedding = Embedding(name)
-        found = {video.shard.name: embedding(video.shard) for video in videos}
-        yield row(f"{name}, alone", videos, lambda video, found=found: found[video.shard.name].bare())
-        yield row(f"{name}, with all streams", videos, lambda video, found=found: found[video.shard.name])
-    quick = Embedding(QUICK_ENCODER)
-    yield row("the default, on one keyframe", videos, lambda video: middle_keyframe(quick, video))
+        embedded = [replace(video, features=embedding(video.shard)) for video in videos]
+        yield row(f"{name}, alone", embedded, lambda video: video.features.bare())
+        yield row(f"{name}, with all streams", embedded, lambda video: video.features)
+        yield row("the same on one keyframe", embedded, partial(middle_keyframe, embedding))
 
 
 def main() -> None:

@@ -43,6 +43,14 @@ class Cards:
         """Those of a film's `count` shots that are in no run."""
         return np.setdiff1d(np.arange(count), [shot for run in self.runs for shot in run])
 
+    def pooled(self, cue: np.ndarray) -> np.ndarray:
+        """A `[cut]` cue, with every edge of a run given the most that any of them has."""
+        cue = cue.copy()
+        for run in self.runs:
+            its_cuts = slice(max(run.start - 1, 0), run.stop)
+            cue[its_cuts] = cue[its_cuts].max()
+        return cue
+
     def attach(self, log_odds: np.ndarray) -> np.ndarray:
         """`[cut]` log odds under which each run of cards, and each short shot, goes with one of its neighbours."""
         # Entry i is the edge before shot i. The film's two ends are certain.

@@ -19,6 +19,9 @@ THRESHOLD = 0.24
 VERSION = 2
 """Of the method with its streams, cues and weights. Results of another version are not up to date."""
 
+_PUNCTUATION = ("blank", "fade", "dissolve", "wipe")
+"""Titles fade in and out of black, so among cards these say that a scene ends, but not at which edge."""
+
 
 def chances(log_odds: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -log_odds))
@@ -60,12 +63,18 @@ def is_featureless(sets: Sequence[Features]) -> bool:
     return all(is_constant(vectors) for vectors in streams) and not any(values.any() for values in cues)
 
 
+def cues_of(features: Features) -> dict[str, np.ndarray]:
+    """Those that say anything."""
+    cards = Cards.of(features)
+    cues = {name: values.astype(np.float64) for name, values in sorted(features.cues.items()) if values.any()}
+    return {name: cards.pooled(values) if name in _PUNCTUATION else values for name, values in cues.items()}
+
+
 def streams_and_cues(sets: Sequence[Features], fusions: Sequence[Fusion] | None = None) -> Evidence:
     """Before cards are attached. Several feature sets of one film share the say."""
     parts: dict[str, np.ndarray] = {}
     for features, fusion in zip(sets, fusions or [Fusion(features) for features in sets]):
-        cues = {name: values.astype(np.float64) for name, values in sorted(features.cues.items()) if values.any()}
-        for name, added in (fusion.parts() | cues).items():
+        for name, added in (fusion.parts() | cues_of(features)).items():
             parts[name] = parts.get(name, 0) + added / len(sets)
     return Evidence.summed(parts, len(sets[0].timeline) - 1)
 

@@ -89,6 +89,7 @@ def test_a_card_goes_with_the_side_that_it_is_like():
     for like, end in ((6, 8), (8, 7)):
         features, _ = film(looks=SCENE_OF, black=[7])
         features.vectors[7] = features.vectors[like]
+        features.cues["fade"] = 2 * np.eye(len(SCENE_OF) - 1)[14 - end]  # at the card's other edge
         assert scenessl.Segmenter()(features).scenes.end[0] == end
 
 

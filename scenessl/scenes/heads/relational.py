@@ -19,7 +19,7 @@ from scenessl.scenes.config import register_head
 from scenessl.scenes.fusion import Fusion
 from scenessl.scenes.head import Head, Layout
 from scenessl.scenes.heads.layers import scaled
-from scenessl.scenes.label_free import Evidence, streams_and_cues
+from scenessl.scenes.label_free import Evidence, cues_of, streams_and_cues
 from scenessl.scenes.likeness import Setting, band_log_odds, crossing_links
 from scenessl.scenes.relations import Relations, across, log_lengths, shifted
 
@@ -102,7 +102,7 @@ def _of_unit_size(log_odds: np.ndarray) -> np.ndarray:
 
 def _evidence_columns(names: Sequence[str], features: Features, fusion: Fusion) -> np.ndarray:
     """`[unit, 2 + name]`: the streams together, the picture alone, and each named stream or cue alone."""
-    alone = fusion.alone | features.cues
+    alone = fusion.alone | cues_of(features)
     absent = np.zeros(len(fusion.together))
     columns = [fusion.together, *(alone.get(name, absent) for name in (PICTURE, *names))]
     return np.column_stack([_per_shot(_of_unit_size(column)) for column in columns])
