@@ -89,19 +89,11 @@ def stream_rows(videos: list[LabelledVideo]) -> Iterator[list[str]]:
         yield row("all, with a loop of music for sound", videos, lambda video: with_sound(video, music))
 
 
-def middle_keyframe(embedding: Embedding, video: LabelledVideo) -> Features:
-    card, footage = embedding.embedder.encoder.card, Footage.of(video.shard)
-    batches = (card.fitted(pictures[1])[None, None] for pictures in footage.keyframes())
-    return replace(video.features, vectors=embedding.embedder.run(batches, len(video.shard)), space=embedding.space)
-
-
 def encoder_rows(videos: list[LabelledVideo], encoders: list[str]) -> Iterator[list[str]]:
     for name in encoders:
         embedding = Embedding(name)
         embedded = [replace(video, features=embedding(video.shard)) for video in videos]
-        yield row(f"{name}, alone", embedded, lambda video: video.features.bare())
-        yield row(f"{name}, with all streams", embedded, lambda video: video.features)
-        yield row("the same on one keyframe", embedded, partial(middle_keyframe, embedding))
+        yield row(name, embedded, lambda video: video.features)
 
 
 def main() -> None:
@@ -115,7 +107,7 @@ def main() -> None:
         columns = [f"{video.shard.name} ({video.truth.sum()} of {len(video.truth)} cuts)" for video in videos]
         table(["Evidence", *columns, "Mean"], stream_rows(videos))
         if arguments.encoders:
-            table(["Encoder", *columns, "Mean"], encoder_rows(videos, arguments.encoders))
+            table(["Encoder, with all the evidence", *columns, "Mean"], encoder_rows(videos, arguments.encoders))
 
 
 if __name__ == "__main__":

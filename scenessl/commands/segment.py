@@ -45,7 +45,7 @@ def segment(
     Args:
         inputs: Videos, stores or feature files, or folders of them.
         output: The folder for a NAME.json for each video.
-        encoder: A timm name or a RUN folder. By default the head's encoder, or else ResNet-18 at 160 x 96.
+        encoder: A timm name or a RUN folder. By default the head's encoder, or else DINOv2-small on small pictures.
         head: The RUN folder of a trained head. Without one, no training is needed.
         formats: What to write beside the JSON. By default the HTML report, unless every input is a feature file.
         scenes: Make exactly this many scenes of each video.

@@ -4,8 +4,8 @@ from typing import Literal
 from scenessl.core.errors import within
 
 DEFAULT_ENCODER = "vit_small_patch14_dinov2.lvd142m"
-QUICK_ENCODER = "resnet18.a1_in1k@160x96"
-"""For finding scenes, which it does as well in a small part of the time. It is worse at search."""
+QUICK_ENCODER = f"{DEFAULT_ENCODER}@140x84x1"
+"""For finding scenes: one small keyframe a shot, which is a thirteenth of the work."""
 DEFAULT_TEXT_ENCODER = "google/siglip-base-patch16-224"
 SMALLEST_SIDE, LARGEST_SIDE = 16, 1024
 

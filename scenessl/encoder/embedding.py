@@ -38,7 +38,8 @@ class Embedder:
         self.pools = encoder.card.fusion == "pool"
         height, width = encoder.card.shape
         self._pictures = max(_BATCH_PIXELS[self.device.type] // (height * width), 1)
-        self.batch = max(self._pictures // KEYFRAMES, 1) if self.pools else self._pictures
+        self._frames = encoder.card.chosen_frames(KEYFRAMES)
+        self.batch = max(self._pictures // len(self._frames), 1) if self.pools else self._pictures
         self._ahead: dict[bytes, Tensor] = {}
 
     @contextmanager
@@ -86,6 +87,7 @@ class Embedder:
 
     def ahead(self, units: Sequence[Sequence[bytes]]) -> None:
         """Embeds a batch that `shard` is likely to meet, on half the cores, since the decoder is at work too."""
+        units = [[jpegs[frame] for frame in self._frames] for jpegs in units]
         threads = torch.get_num_threads()
         torch.set_num_threads(max(threads // 2, 1))
         try:
@@ -100,12 +102,16 @@ class Embedder:
     ) -> np.ndarray:
         """A vector for each of `shots`, or for every shot. With `stills`, each one's keyframes are one picture."""
         shots = range(len(shard)) if shots is None else shots
-        frames, size = (1, self._pictures) if stills and self.pools else (KEYFRAMES, self.batch)
+        frames, size = ([0], self._pictures) if stills and self.pools else (self._frames, self.batch)
+
+        def read(shot: int) -> list[bytes]:
+            (jpegs,) = shard.jpegs(shot, shot + 1)
+            return [jpegs[frame] for frame in frames]
 
         def batches() -> Iterator[np.ndarray | Tensor]:
             with ThreadPoolExecutor(cores()) as threads:
                 for start in range(0, len(shots), size):
-                    units = [shard.jpegs(shot, shot + 1)[0][:frames] for shot in shots[start : start + size]]
+                    units = [read(shot) for shot in shots[start : start + size]]
                     # Only the very same batch will do, so that how far the early work got changes no number.
                     vectors = self._ahead.pop(_batch_key(units), None) if self._ahead else None
                     if vectors is None:

@@ -23,9 +23,11 @@ class EncoderCard:
     std: list[float]
     height: int | None = None
     """Of the input, where it is not square."""
+    keyframes: int | None = None
+    """How many of a shot's frames a pooling encoder reads, where that is not all of them."""
 
     def to_json(self) -> dict[str, Any]:
-        """Leaves out a height that is not set, which keeps the fingerprints that release 0.2.0 gave."""
+        """Leaves out what is not set, which keeps the fingerprints that release 0.2.0 gave."""
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     @property
@@ -33,8 +35,8 @@ class EncoderCard:
         return self.height or self.size, self.size
 
     def chosen_frames(self, count: int) -> list[int]:
-        """Which of a shot's `count` frames are read: all, or for stacking the middle one of each third."""
-        parts = KEYFRAMES if self.fusion == "stack" else count
+        """Which of a shot's `count` frames are read: the middle one of each of some equal parts."""
+        parts = KEYFRAMES if self.fusion == "stack" else min(self.keyframes or count, count)
         return [(2 * part + 1) * count // (2 * parts) for part in range(parts)]
 
     def fitted(self, image: np.ndarray) -> np.ndarray:

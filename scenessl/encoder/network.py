@@ -22,7 +22,7 @@ from scenessl.runtime.files import PathLike
 from scenessl.runtime.shapes import shaped
 from scenessl.store.frames import KEYFRAMES
 
-_SIZED_NAME = re.compile(r"(.+)@(\d{2,4})x(\d{2,4})")
+_SIZED_NAME = re.compile(r"(.+)@(\d{2,4})x(\d{2,4})(?:x([1-3]))?")
 
 
 class Encoder(nn.Module):
@@ -125,7 +125,7 @@ def _timm_model(name: str, pretrained: bool, arguments: dict[str, Any], size: ob
         ) from error
 
 
-def build_encoder(config: EncoderConfig, height: int | None = None) -> Encoder:
+def build_encoder(config: EncoderConfig, height: int | None = None, keyframes: int | None = None) -> Encoder:
     """A RUN's encoder as it was saved, or a timm backbone set up as `config` says: square, unless given a height."""
     name = config.backbone
     if Path(name).exists() and not timm.is_model(name):
@@ -144,8 +144,12 @@ def build_encoder(config: EncoderConfig, height: int | None = None) -> Encoder:
     architecture = published["architecture"] if ":" in name else timm.models.split_model_name_tag(name)[0]
     if name.startswith("local-dir:"):
         name = f"local-dir:{Path(name.removeprefix('local-dir:')).absolute()}"
-    card = EncoderCard(architecture, arguments, config.fusion, config.size, config.framing, mean, std, height)
-    return Encoder(backbone, card, f"{name}@{config.size}x{height}" if height else name)
+    card = EncoderCard(
+        architecture, arguments, config.fusion, config.size, config.framing, mean, std, height, keyframes
+    )
+    if height:
+        name += f"@{config.size}x{height}" + (f"x{keyframes}" if keyframes else "")
+    return Encoder(backbone, card, name)
 
 
 def _read_encoder(path: Path) -> Encoder:
@@ -162,6 +166,7 @@ def load_encoder(name: PathLike) -> Encoder:
     """The encoder in a RUN folder, or a pretrained timm or SigLIP model that averages over a shot's keyframes.
 
     A timm model sees 224 x 224 pixels, unless its name ends in another width and height, such as `@160x96`.
+    A third number, as in `@160x96x1`, is how many of a shot's frames it reads.
     """
     name = str(name)
     sized = _SIZED_NAME.fullmatch(name)
@@ -171,7 +176,8 @@ def load_encoder(name: PathLike) -> Encoder:
         require(takes_size, f"{name}: only a timm model can be given a size")
         fits = all(SMALLEST_SIDE <= side <= LARGEST_SIDE for side in (width, height))
         require(fits, f"{name}: each side must be from {SMALLEST_SIDE} to {LARGEST_SIDE} pixels")
-        return build_encoder(EncoderConfig(backbone_name, fusion="pool", size=width), height)
+        keyframes = int(sized[4]) if sized[4] else None
+        return build_encoder(EncoderConfig(backbone_name, fusion="pool", size=width), height, keyframes)
     if not is_siglip(name):
         return build_encoder(EncoderConfig(name, fusion="pool"))
     if Path(name).exists():

@@ -122,12 +122,18 @@ def test_damaged_and_foreign_weights_are_refused(tmp_path, encoder):
         load_encoder(tmp_path)
 
 
-def test_a_size_in_the_name_is_kept_in_the_space_and_loads_the_same_encoder(published, encoder):
+def test_a_size_in_the_name_is_kept_in_the_space_and_loads_the_same_encoder(published, encoder, movienet):
     name, model = published
     sized = load_encoder(f"{name}@64x32")
     expected = torch.stack([plain(model, frames).mean(dim=0) for frames in SHOTS[:, :, :32]])
     torch.testing.assert_close(sized(SHOTS[:, :, :32]), expected, atol=1e-5, rtol=1e-3)
     assert load_encoder(sized.space().encoder).space() == sized.space()
     assert not sized.space().matches(load_encoder(name).space())
+    middle = load_encoder(f"{name}@64x32x1")
+    assert load_encoder(middle.space().encoder).space() == middle.space() != sized.space()
+    torch.testing.assert_close(middle(SHOTS), sized(SHOTS[:, 1:2]))
+    shard = FrameStore(movienet.store).shards()[0]
+    keyframes = torch.from_numpy(np.array(list(Footage.of(shard).keyframes())))
+    np.testing.assert_allclose(Embedder(middle, "fp32").shard(shard), middle(keyframes).detach(), atol=1e-4)
     with pytest.raises(scenessl.InputError, match="only a timm model"):
         load_encoder(f"{encoder}@64x32")
