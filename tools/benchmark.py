@@ -1,18 +1,19 @@
-"""Times every command and API function, on a small input and a large one, beside a peer or a limit.
+"""Times every command and reading function, on inputs of several sizes, beside a peer, a limit or another version.
 
-    python tools/benchmark.py FILM [--only shots "actions cluster" ...] [--keep FOLDER]
+    python tools/benchmark.py FILM [--sizes small medium] [--against CHECKOUT] [--only shots ...] [--keep FOLDER]
 
-FILM should last about ten minutes. It needs the `benchmark` and `text` extras, 8 GB of disk, and 40 minutes on two
-cores. A row whose input is an earlier row's output needs that row too, unless --keep has it from before.
+FILM should last about ten minutes. It needs the `benchmark` and `text` extras. The large inputs take 8 GB of disk and
+half an hour on two cores. A row whose input is an earlier row's output needs that row too, unless --keep has it.
 """
 
 # ruff: noqa: E501
 import argparse
+import os
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from benchmark_inputs import SIZES, write_inputs
@@ -42,7 +43,7 @@ ROWS = [
     ("ingest, MovieNet", "ingest movienet", "movies", "limit: reading", "movienet/240P"),
     ("embed", "embed store", "features", "limit: the network", f"{DINO} features/film.npz 3"),
     ("embed, windows", "embed clip.mp4 --stride 0.25", "windows", "limit: the network", f"{DINO} windows/clip.npz 1"),
-    ("segment", "segment film.mp4", "segmented", "limit: the network", f"{DINO} features/film.npz 3"),
+    ("segment", "segment film.mp4", "segmented", "PySceneDetect with images", ""),
     ("segment, features", "segment one/features", "divided", "limit: reading", "one/features"),
     ("export", "export scenes --formats csv chapters vtt edl otio html", "exports", "limit: reading", "scenes"),
     ("shots, clips", "shots clip.mp4 --formats clips", "cut", "limit: x264", "clip.mp4"),
@@ -54,6 +55,8 @@ ROWS = [
     ("actions cluster, text", "actions cluster rows.txt", "steps-text", "limit: reading", "rows.txt"),
     ("actions train, BackTAL", f"{TRAIN} backtal", "backtal", "limit: torch and reading", "actions/features"),
     ("actions train, Segment-CNN", f"{TRAIN} scnn", "scnn", "limit: torch and reading", "actions/features"),
+    ("actions train, ActionFormer", f"{TRAIN} actionformer", "actionformer", "limit: torch and reading", "actions/features"),
+    ("actions locate, ActionFormer", f"{LOCATE} actionformer", "by-actionformer", "limit: torch and reading", "actions/features"),
     ("actions locate, BackTAL", f"{LOCATE} backtal", "by-backtal", "limit: torch and reading", "actions/features"),
     ("actions locate, Segment-CNN", f"{LOCATE} scnn", "by-scnn", "limit: torch and reading", "actions/features"),
     ("actions locate, T3AL", "actions locate clip.mp4 --classes running eating", "t3al", "limit: the network", f"{SIGLIP} windows/clip.npz 1"),
@@ -69,48 +72,81 @@ ROWS = [
     ("read_features", "read_features rows.npy", "", "limit: reading", "rows.npy"),
     ("open_index", "open_index index", "", "limit: reading", "index/index.json"),
 ]  # fmt: skip
+NEW_SINCE_0_2 = ("actions train, ActionFormer", "actions locate, ActionFormer")
+# A quick command is run several times, since one run of it is mostly noise.
+REPEATS, REPEAT_SECONDS = 5, 2
 
 
-def measure(folder: Path, row: tuple[str, ...], known: dict[object, float]) -> list[object]:
-    """The command's seconds and megabytes, the function's seconds, and those of what it is set beside."""
-    _, command, output, beside, arguments = row
-    words = [*command.split(), *(["--output", output] if output else [])]
-    if output:
-        shutil.rmtree(folder / output, ignore_errors=True)
-    seconds, megabytes = timed([sys.executable, PROBE, "call", "1", *words], folder)
-    if folder.name == "small":  # where start-up would hide the function's own time
-        subprocess.run([sys.executable, PROBE, "call", "2", *words], cwd=folder, capture_output=True, check=True)
-    if (key := (folder, beside, arguments)) not in known:
-        known[key] = timed([sys.executable, *shlex.split(BESIDE[beside]), *arguments.split()], folder)[0]
-    return [seconds, float((folder / "seconds").read_text()), round(megabytes), known[key]]
+def prepare(folder: Path, film: Path, size: str, against: Path | None) -> None:
+    """The other version gets a folder of its own, so that each reads what it wrote itself."""
+    folder.mkdir(parents=True)
+    write_inputs(film, folder, SIZES[size])
+    versions = {folder: None}
+    if against:
+        versions[shutil.copytree(folder, folder.with_suffix(".other"), copy_function=os.link)] = against
+    for place, checkout in versions.items():
+        for command in ("segment one/features --output scenes", "actions cluster rows.npy --k 20 --output clusters"):
+            timed([*SCENESSL, *command.split()], place, checkout)
+
+
+def time_command(folder: Path, command: str, output: str, repeats: int, checkout: Path | None) -> tuple[float, float]:
+    """The seconds and megabytes of the quickest of some runs."""
+    name, *words = command.split()
+    call = [*SCENESSL, name, *words, *(["--output", output] if output else [])]
+    if "_" in name:  # a function that is no command
+        call = [sys.executable, "-c", f"import scenessl; scenessl.{name}({words[0]!r})"]
+    runs: list[tuple[float, float]] = []
+    while len(runs) < repeats and sum(seconds for seconds, _ in runs) < REPEAT_SECONDS:
+        if output:
+            shutil.rmtree(folder / output, ignore_errors=True)
+        runs.append(timed(call, folder, checkout))
+    return min(runs)
+
+
+@cache
+def time_beside(folder: Path, beside: str, arguments: str) -> float:
+    return timed([sys.executable, *shlex.split(BESIDE[beside]), *arguments.split()], folder)[0]
+
+
+def measure(folder: Path, row: tuple[str, ...], against: Path | None) -> list[object]:
+    """The command's seconds and megabytes, and the seconds of what it is set beside."""
+    title, command, output, beside, arguments = row
+    seconds, megabytes = time_command(folder, command, output, REPEATS, None)
+    if against is None:
+        return [seconds, round(megabytes), time_beside(folder, beside, arguments)]
+    if title in NEW_SINCE_0_2:
+        return [seconds, round(megabytes), ""]
+    return [seconds, round(megabytes), time_command(folder.with_suffix(".other"), command, output, REPEATS, against)[0]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("film", type=Path)
     parser.add_argument("--only", nargs="+", metavar="ROW", default=[*(row[0] for row in ROWS), "demo", "help"])
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["small", "large"])
+    parser.add_argument(
+        "--against", type=Path, help="A checkout of another version, to time in place of peers and limits."
+    )
     parser.add_argument("--keep", type=Path, help="Keep the inputs and outputs here.")
-    options, known = parser.parse_args(), {}
+    options = parser.parse_args()
     print(machine())
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [(options.keep or Path(scratch)).absolute() / name for name in options.sizes]
+        folders = [(options.keep or Path(scratch)).absolute() / size for size in options.sizes]
         for folder in folders:
             if not folder.exists():
-                folder.mkdir(parents=True)
-                write_inputs(options.film, folder, SIZES[folder.name])
-        header = [title for name in options.sizes for title in (f"{name.title()}: s", "API s", "MB", "Beside s")]
-        rows = (
-            [row[0], *(cell for folder in folders for cell in measure(folder, row, known)), row[3]]
-            for row in ROWS
-            if row[0] in options.only
-        )
-        table(["Command", *header, "Beside"], rows)
+                prepare(folder, options.film, folder.name, options.against)
+
+        def cells(row: tuple[str, ...]) -> list[object]:
+            figures = [figure for folder in folders for figure in measure(folder, row, options.against)]
+            return [row[0], *figures, "the other version" if options.against else row[3]]
+
+        header = [title for size in options.sizes for title in (f"{size.title()}: seconds", "MB", "Seconds beside it")]
+        table(["Command", *header, "Beside it"], (cells(row) for row in ROWS if row[0] in options.only))
         if "demo" in options.only:
             print("\ndemo: {:.0f} s, {:.0f} MB".format(*timed([*SCENESSL, "demo"], Path(scratch))))
-    if "help" in options.only:
-        slowest = max(sorted(timed([*SCENESSL, *name.split(), "--help"])[0] for _ in range(3))[1] for name in COMMANDS)
-        print(f"\nThe slowest --help: {slowest:.2f} s")
+        if "help" in options.only:
+            slowest = max(time_command(Path(scratch), f"{name} --help", "", REPEATS, None)[0] for name in COMMANDS)
+            print(f"\nThe slowest --help: {slowest:.2f} s")
 
 
 if __name__ == "__main__":

@@ -8,11 +8,10 @@ import av
 import numpy as np
 from generated_movienet import write_movienet
 
-import scenessl
-
 DIM = 384
 SIZES = {
     "small": {"film": 60, "clip": 6, "shots": 150, "films": 10, "rows": 1000, "videos": 20},
+    "medium": {"film": 600, "clip": 60, "shots": 15_000, "films": 200, "rows": 100_000, "videos": 500},
     # Ten times a ten-minute film, a one-minute clip, a feature film's shots, a library of 100, and so on.
     "large": {"film": 6000, "clip": 600, "shots": 15_000, "films": 1000, "rows": 100_000, "videos": 2000},
 }
@@ -81,5 +80,3 @@ def write_inputs(film: Path, folder: Path, size: dict[str, int]) -> None:
     films = {f"tt{film}": dict(enumerate(steps[1, :1500].copy())) for film in range(size["films"] // 10)}
     (folder / "train.pkl").write_bytes(pickle.dumps(films))
     (folder / "head.yaml").write_text("steps: 60\n")
-    scenessl.segment(folder / "one/features", folder / "scenes")
-    scenessl.cluster_actions(folder / "rows.npy", folder / "clusters", 20)

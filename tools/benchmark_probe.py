@@ -1,39 +1,8 @@
-"""What tools/benchmark.py runs in a process of its own: a command with its function timed, or one of the limits."""
+"""The limits that tools/benchmark.py sets commands beside. Each runs in a process of its own."""
 
-import functools
 import json
-import shutil
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-
-def call(times: str, *words: str) -> None:
-    """Runs a command, or an API function that is no command, and writes the seconds of its last call to a file."""
-    import scenessl
-    from scenessl.cli.main import COMMANDS, main
-
-    def timing(function: Callable) -> Callable:
-        @functools.wraps(function)
-        def wrapped(*given: Any, **named: Any) -> Any:
-            for turn in range(int(times)):
-                if turn and "output" in named:
-                    shutil.rmtree(named["output"])
-                start, value = time.perf_counter(), function(*given, **named)
-                Path("seconds").write_text(str(time.perf_counter() - start))
-            return value
-
-        return wrapped
-
-    if "_" in words[0]:
-        timing(getattr(scenessl, words[0]))(words[1])
-    else:
-        name, _ = COMMANDS.get(words[0]) or COMMANDS[" ".join(words[:2])]
-        setattr(scenessl, name, timing(getattr(scenessl, name)))
-        sys.argv[1:] = words
-        main()
 
 
 def read(*paths: str) -> None:

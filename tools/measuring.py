@@ -1,5 +1,6 @@
 """What the benchmarks share: timing a command with its peak memory, and printing a table."""
 
+import os
 import platform
 import sys
 import tempfile
@@ -12,11 +13,15 @@ import psutil
 SCENESSL = [sys.executable, "-m", "scenessl"]
 
 
-def timed(command: Sequence[object], folder: Path | None = None) -> tuple[float, float]:
-    """Seconds, and the peak of the resident megabytes of the command and its children together."""
+def timed(command: Sequence[object], folder: Path | None = None, checkout: Path | None = None) -> tuple[float, float]:
+    """Seconds, and the peak of the resident megabytes of the command and its children together.
+
+    With a `checkout`, that copy of scenessl is the one that is imported.
+    """
+    environment = os.environ | {"PYTHONPATH": str(checkout.absolute())} if checkout else None
     with tempfile.TemporaryFile() as output:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=output, cwd=folder)
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=output, cwd=folder, env=environment)
         while True:
             try:
                 process.wait(0.02)
