@@ -3,7 +3,9 @@
 import math
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO
@@ -30,23 +32,36 @@ def _shape(path: Path, file: IO[bytes]) -> tuple[int, ...]:
     return shape
 
 
-def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:
+@contextmanager
+def _members(path: Path) -> Iterator[dict[str, Callable[[], IO[bytes]]]]:
+    """For each array's name, what opens it at its start."""
     with reading(path, "NumPy arrays", *_NUMPY_ERRORS), path.open("rb") as file:
+
+        def rewound() -> IO[bytes]:
+            file.seek(0)
+            return file
+
         if path.suffix.lower() == ".npy":
-            return {LONE: _shape(path, file)}
-        with zipfile.ZipFile(file) as archive:
-            names = [name for name in archive.namelist() if name.endswith(".npy")]
-            return {name.removesuffix(".npy"): _shape(path, archive.open(name)) for name in names}
+            yield {LONE: rewound}
+        else:
+            with zipfile.ZipFile(file) as archive:
+                names = [name for name in archive.namelist() if name.endswith(".npy")]
+                yield {name.removesuffix(".npy"): partial(archive.open, name) for name in names}
+
+
+def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:
+    with _members(path) as members:
+        return {name: _shape(path, open_member()) for name, open_member in members.items()}
 
 
 def read_arrays(path: Path, names: Collection[str]) -> dict[str, np.ndarray]:
     """Those of the named arrays that the file has."""
-    found = [name for name in array_shapes(path) if name in names]
-    with reading(path, "NumPy arrays", *_NUMPY_ERRORS):
-        if path.suffix.lower() == ".npy":
-            return {name: np.load(path) for name in found}
-        with np.load(path) as archive:
-            return {name: archive[name] for name in found}
+    arrays = {}
+    with _members(path) as members:
+        for name in filter(members.__contains__, names):
+            _shape(path, members[name]())
+            arrays[name] = npy.read_array(members[name]())
+    return arrays
 
 
 def numeric(name: str, array: np.ndarray, *dimensions: int) -> np.ndarray:
