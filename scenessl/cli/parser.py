@@ -5,7 +5,9 @@ jsonargparse can do this too, but importing it would add a quarter to the time o
 
 import argparse
 import inspect
+import os
 import sys
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, fields, is_dataclass
@@ -129,7 +131,8 @@ def _add_parameters(parser: Parser, target: Callable, positionals: int = 0) -> N
         elif parameter.annotation == Paths:
             options["nargs"] = "*"
             parser.add_argument(name, **options)
-            parser.option("list", metavar="FILE", help="A text file that names more of these, one on each line.")
+            note = "A text file that names more of these, one on each line."
+            parser.option("list", action="append", metavar="FILE", help=note)
         else:
             parser.add_argument(name, **options)
 
@@ -139,16 +142,25 @@ def _take(arguments: dict[str, Any], group: Any) -> Any:
     return group(**{field.name: arguments.pop(field.name) for field in fields(group) if field.name in arguments})
 
 
+def _listed_in(file: str) -> list[str]:
+    from scenessl.runtime.tables import read_lines
+
+    paths = []
+    for line in read_lines(existing(file)):
+        # Explorer's "Copy as path" puts quotes around each, and a Mac may store an accent apart from its letter.
+        name = line.text.strip().strip('"')
+        decomposed = unicodedata.normalize("NFD", name)
+        paths.append(decomposed if os.path.lexists(decomposed) and not os.path.lexists(name) else name)
+    return paths
+
+
 def _join_listed(parser: Parser, function: Callable, positionals: int, arguments: dict[str, Any]) -> None:
     for name, parameter in list(inspect.signature(function).parameters.items())[:positionals]:
         if parameter.annotation != Paths:
             continue
-        if "list" in arguments:
-            from scenessl.runtime.tables import read_text
-
-            lines = read_text(existing(arguments.pop("list"))).splitlines()
-            # Explorer's "Copy as path" puts quotes around each.
-            arguments[name] = [*arguments.get(name, []), *(line.strip().strip('"') for line in lines if line.strip())]
+        listed = [path for file in arguments.pop("list", []) for path in _listed_in(file)]
+        if listed:
+            arguments[name] = [*arguments.get(name, []), *listed]
         if not arguments.get(name) and parameter.default is parameter.empty:
             parser.error(f"the following arguments are required: {name}")
 

@@ -1,16 +1,15 @@
 """Searching a folder to any depth, and saying what was passed over."""
 
 import mimetypes
-import os
 import re
 from pathlib import Path
 
 from scenessl.core.errors import describe
 from scenessl.core.wording import counted
-from scenessl.runtime.files import VIDEO_SUFFIXES, signature
+from scenessl.runtime.files import VIDEO_SUFFIXES, signature, walk
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import log
-from scenessl.video.frame_folders import is_frame_folder
+from scenessl.video.frame_folders import numbered_frames
 
 # What systems, tools and scenessl itself keep out of sight. Any other name may start with a dot and still be a film's.
 _HOUSEKEEPING = re.compile(
@@ -18,36 +17,18 @@ _HOUSEKEEPING = re.compile(
     r"|\.git|\.venv|\.ipynb_checkpoints|\.(lock|scratch)\d*|\.written|\.review\.lock|\.scenessl.*|\.[0-9a-f]{16}\.\d+\.tmp"
 )
 _EXPORT_FOLDERS = (".clips", ".thumbnails")
-_DATA_SUFFIXES = {
-    ".shard",
-    ".npz",
-    ".npy",
-    ".safetensors",
-    ".faiss",
-    ".sqlite",
-    ".txt",
-    ".csv",
-    ".json",
-    ".edl",
-    ".otio",
-    ".ffmetadata",
-}
+_DATA_SUFFIXES = ".shard .npz .npy .safetensors .faiss .sqlite .txt .csv .json .edl .otio .ffmetadata"
 _NAMES_SHOWN = 10
 
 
 def files_under(root: Path) -> list[Path]:
     """In order, with linked folders followed once each, and without the clips that scenessl cut from other films."""
-    files, visited = [], set()
+    files = []
 
     def warn(error: OSError) -> None:
         log.warning("%s; it is left out", describe(error))
 
-    for folder, subfolders, names in os.walk(root, onerror=warn, followlinks=True):
-        place = Path(folder)
-        if place.resolve() in visited:
-            subfolders.clear()
-            continue
-        visited.add(place.resolve())
+    for place, subfolders, names in walk(root, warn):
         subfolders[:] = sorted(name for name in subfolders if not _HOUSEKEEPING.fullmatch(name))
         found = [place / name for name in names if not _HOUSEKEEPING.fullmatch(name)]
         for path in found:
@@ -66,7 +47,7 @@ def _is_video(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in VIDEO_SUFFIXES.split():
         return True
-    if suffix in _DATA_SUFFIXES:
+    if suffix in _DATA_SUFFIXES.split():
         return False
     media_type = mimetypes.guess_type(f"file{suffix}")[0] or ""
     if media_type.startswith(("text/", "image/")) and suffix != ".gif":
@@ -76,10 +57,18 @@ def _is_video(path: Path) -> bool:
     return is_video(path)
 
 
-def videos_among(files: list[Path]) -> list[Path]:
-    """The video files, and the folders of numbered frames."""
-    frame_folders = set(filter(is_frame_folder, {file.parent for file in files}))
-    return sorted([*frame_folders, *(file for file in files if file.parent not in frame_folders and _is_video(file))])
+def videos_among(files: list[Path]) -> tuple[list[Path], list[Path]]:
+    """The video files and the folders of numbered frames; and the files that are neither those nor in those."""
+    videos, frames, others = [], set(), []
+    for folder in {file.parent for file in files}:
+        pictures = numbered_frames(folder).values()
+        if pictures:
+            videos.append(folder)
+            frames.update(pictures)
+    for file in files:
+        if file not in frames:
+            (videos if _is_video(file) else others).append(file)
+    return sorted(videos), others
 
 
 def report_passed_over(root: Path, paths: list[Path], wanted: str) -> None:

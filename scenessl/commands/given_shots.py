@@ -4,14 +4,18 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from scenessl.commands import released
 from scenessl.commands.inputs import Input
 from scenessl.core.decoding import Decoding
 from scenessl.core.errors import InputError, MismatchError
 from scenessl.core.features import Features
+from scenessl.core.rows import Windowing
 from scenessl.core.shots import OPEN_END, ShotList
 from scenessl.core.timeline import Timeline
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
 from scenessl.runtime.files import PathLike
+from scenessl.runtime.options import options_key
+from scenessl.store.edits import part
 from scenessl.store.media import find_video
 
 
@@ -42,18 +46,41 @@ class GivenShots:
         return given
 
 
+def shots_key(item: Input, decoding: Decoding, given: ShotList | None, windowing: Windowing | None) -> str:
+    """A hash of all that decides a video's shots."""
+    listed = part(given.frames, given.seconds) if given else None
+    return options_key(item.source.signature, replace(decoding, shots=listed), windowing)
+
+
+def _has_shots_asked_for(item: Input, decoding: Decoding) -> bool:
+    """Whether no option asks for other shots than a store or features were made with."""
+    if decoding == Decoding():
+        return True
+    made_from = item.made_from()
+    if made_from is None or decoding.shots:
+        return False
+    keys = shots_key(item, decoding, None, None), released.detected_settings(item.source.signature, decoding)
+    return made_from.settings.startswith(tuple(filter(None, keys)))
+
+
+def _from_its_video(item: Input, decoding: Decoding, media: PathLike | None) -> Input:
+    if item.kind == "video" or _has_shots_asked_for(item, decoding):
+        return item
+    video = find_video(item.source, item.path.parent, media)
+    if video is None:
+        return item
+    return Input("video", video, item.name, frame_rate=float(item.source.rate or 0) if video.is_dir() else None)
+
+
 def from_their_videos(inputs: list[Input], decoding: Decoding, media: PathLike | None) -> list[Input]:
     """The shots of stores and features are settled, so options that ask for others go back to their videos."""
-    if decoding == Decoding():
-        return inputs
-    videos = [None if item.kind == "video" else find_video(item.source, item.path.parent, media) for item in inputs]
-    return [Input("video", video, item.name) if video else item for item, video in zip(inputs, videos)]
+    return [_from_its_video(item, decoding, media) for item in inputs]
 
 
 def check_settled(item: Input, decoding: Decoding) -> None:
     """For an input with no video. Only another tool's features can take a shot list, as the frames of their rows."""
     takes_list = item.kind == "features" and not item.origin()
-    if (replace(decoding, shots=None) if takes_list else decoding) != Decoding():
+    if not _has_shots_asked_for(item, replace(decoding, shots=None) if takes_list else decoding):
         raise InputError(
             f"{item.path}: other shots can be found only in its video, which is not at hand; "
             "give --media, or leave out the options that decide shots"

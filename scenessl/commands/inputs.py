@@ -10,7 +10,8 @@ from scenessl.commands.folders import files_under, report_passed_over, videos_am
 from scenessl.core.errors import InputError, require
 from scenessl.core.timeline import Source
 from scenessl.datasets.movienet import Film, find_films
-from scenessl.runtime.files import Paths, as_list, existing, signature
+from scenessl.datasets.subtitles import SubtitleFiles
+from scenessl.runtime.files import VIDEO_SUFFIXES, Paths, as_list, existing, signature, visible
 from scenessl.store import frames
 from scenessl.store.features import Origin, read_origin
 
@@ -42,6 +43,8 @@ class Input:
     film: Film | None = None
     others: tuple[Path, ...] = ()
     """The same film's files in further feature sets, or its optical flow."""
+    frame_rate: float | None = None
+    """What a folder of frames was read at before, if a store or features have led back to it."""
 
     def origin(self) -> Origin | None:
         """Of features that `embed` wrote."""
@@ -51,13 +54,15 @@ class Input:
         origin = self.origin()
         return origin.space.encoder if origin else None
 
+    def made_from(self) -> frames.Shard | Origin | None:
+        """What a store or features record of their video and their settings."""
+        return frames.Shard(self.path) if self.kind == "shard" else self.origin()
+
     @cached_property
     def source(self) -> Source:
         """The video that the input is, or was made from."""
-        if self.kind == "shard":
-            return frames.Shard(self.path).source
-        if origin := self.origin():
-            return origin.source
+        if made_from := self.made_from():
+            return made_from.source
         return Source(str(self.path.absolute()), self.film.name if self.film else signature(self.path))
 
 
@@ -74,20 +79,34 @@ def _named_file(path: Path, kinds: Collection[Kind]) -> list[Input]:
 
 def _in_folder(folder: Path, kinds: Collection[Kind]) -> list[Input]:
     files = files_under(folder)
-    if "video" in kinds and (videos := videos_among(files)):
-        taken = set(videos)
-        report_passed_over(folder, [file for file in files if taken.isdisjoint((file, file.parent))], "videos")
+    videos, others = videos_among(files) if "video" in kinds else ([], files)
+    if videos:
+        report_passed_over(folder, _without_subtitles(others, videos), "videos")
         return [_input("video", video) for video in videos]
     exports = {file.with_suffix(".csv") for file in files if file.suffix == ".json"}
-    for kind, suffixes in _SUFFIXES:
-        chosen = [file for file in files if file.suffix.lower() in suffixes and file not in exports]
-        if kind in kinds and chosen:
+    wanted = [(kind, suffixes) for kind, suffixes in _SUFFIXES if kind in kinds]
+    usable = [file for file in files if file not in exports and any(file.suffix.lower() in ends for _, ends in wanted)]
+    for kind, suffixes in wanted:
+        chosen = [file for file in usable if file.suffix.lower() in suffixes]
+        if chosen:
+            report_passed_over(folder, sorted(set(usable) - set(chosen)), _NOUNS[kind])
             return [_input(kind, file) for file in chosen]
     return []
 
 
+def _without_subtitles(files: list[Path], videos: list[Path]) -> list[Path]:
+    """Those that go with a video are not passed over."""
+    if not files:
+        return []
+    subtitles = set(map(SubtitleFiles(None).find, videos))
+    return [file for file in files if file.absolute() not in subtitles]
+
+
 def _under(path: Path, kinds: Collection[Kind]) -> list[Input]:
-    if "film" in kinds and not frames.FrameStore.is_store(path) and (films := find_films(path)):
+    films = find_films(path) if "film" in kinds and not frames.FrameStore.is_store(path) else []
+    if films:
+        videos = [file for file in visible(path) if file.suffix.lower() in VIDEO_SUFFIXES.split()]
+        report_passed_over(path, videos, _NOUNS["film"])
         return [Input("film", film.keyframes, film.name, film) for film in films]
     return _in_folder(path, kinds) if path.is_dir() else _named_file(path, kinds)
 

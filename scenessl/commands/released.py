@@ -17,14 +17,22 @@ _LABEL_FREE = {
 }  # fmt: skip
 
 
+def detected_settings(video_signature: str | None, decoding: Decoding) -> str | None:
+    """Of shots that its detector found."""
+    is_possible = decoding == Decoding(max_shot=decoding.max_shot)
+    return digest(video_signature, _DETECTOR, decoding.max_shot) if is_possible else None
+
+
 def shots_settings(item: Input, decoding: Decoding, given: ShotList | None, windowing: Windowing | None) -> str | None:
     """None where the options are ones that it did not have."""
     if decoding != Decoding(decoding.shots, decoding.max_shot) or (given and item.kind != "video"):
         return None
     if item.kind == "video" and windowing:
         return digest(item.source.signature, (windowing.stride, windowing.window))
+    if item.kind == "video" and given:
+        return digest(item.source.signature, given.frames.tolist(), decoding.max_shot)
     if item.kind == "video":
-        return digest(item.source.signature, given.frames.tolist() if given else _DETECTOR, decoding.max_shot)
+        return detected_settings(item.source.signature, decoding)
     if item.film:
         return item.film.signature()
     return Shard(item.path).fingerprint if item.kind == "shard" else signature(item.path)

@@ -8,10 +8,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from scenessl.commands import released
 from scenessl.commands.batch import Batch
 from scenessl.commands.exports import Exporter
-from scenessl.commands.given_shots import GivenShots, check_settled
+from scenessl.commands.given_shots import GivenShots, check_settled, shots_key
 from scenessl.commands.inputs import Input
 from scenessl.commands.naming import name_uniquely
 from scenessl.commands.outcomes import Outcome, counts_of
@@ -27,9 +29,7 @@ from scenessl.core.timeline import Source, Timeline
 from scenessl.core.wording import counted
 from scenessl.datasets.movienet import Film, ingest_film
 from scenessl.runtime.files import content_hash, digest
-from scenessl.runtime.options import options_key
 from scenessl.runtime.progress import Report, log
-from scenessl.store.edits import part
 from scenessl.store.frames import SUFFIX, Shard
 from scenessl.store.results import read_either, write_result
 from scenessl.video.shards import Job, Scanned, scan_video
@@ -74,6 +74,8 @@ class Method:
     listens: bool = False
     """Whether the sound and subtitles are taken too."""
     windowing: Callable[[], Windowing | None] = lambda: None
+    exports_shots: bool = False
+    """Whether the formats asked for hold the shots, even of a result that has scenes."""
 
 
 def run(
@@ -87,14 +89,21 @@ def run(
         return None if held is None else held.source
 
     exporter = Exporter(batch.output, batch.formats, batch.media)
+    shots_exporter = Exporter(batch.output, batch.formats, batch.media, "shots") if method.exports_shots else exporter
     with batch.held() as scratch:
         inputs = name_uniquely(inputs, owner)
         if begin:
             begin(inputs)
         lists = GivenShots(batch.decoding.shots, inputs) if batch.decoding.shots else None
-        runner = _Runner(batch, method, lists, exporter, scratch)
+
+        def process(item: Input) -> Steps[Outcome]:
+            if item.kind != "video":
+                check_settled(item, batch.decoding)
+            given = lists[item] if lists else None
+            return (yield from _Task(item, given, batch, method, scratch).steps(exporter, shots_exporter))
+
         meanwhile = partial(method.meanwhile, scratch) if method.meanwhile else None
-        return work_through(batch.share(inputs), runner.process, batch.decoding, method.prepare, meanwhile)
+        return work_through(batch.share(inputs), process, batch.decoding, method.prepare, meanwhile)
 
 
 def is_corrected(held: Any) -> bool:
@@ -106,102 +115,113 @@ def _copy_film(film: Film, shard: Path, settings: str, threads: int, report: Rep
     return Scanned(Shard(shard).timeline, [warning] if warning else [])
 
 
-@dataclass(frozen=True)
-class _Runner:
-    batch: Batch
-    method: Method
-    lists: GivenShots | None
-    exporter: Exporter
-    scratch: Path
+class _Task:
+    """The work on one input."""
 
-    def process(self, item: Input) -> Steps[Outcome]:
-        target, spare = self.batch.output / (item.name + self.method.suffix), self.scratch / (item.name + SUFFIX)
-        if item.kind != "video":
-            check_settled(item, self.batch.decoding)
-        given = self.lists[item] if self.lists else None
-        held = self.method.read(target) if target.exists() else None
-        content = None
-        if item.kind == "video":
-            content = self.exporter.ledger.content_of(item.path, held and held.source.content)
-        is_kept = held is not None and not self.batch.force and self._keeps(item, given, content, target, held)
+    def __init__(self, item: Input, given: ShotList | None, batch: Batch, method: Method, scratch: Path) -> None:
+        self.item, self.given, self.batch, self.method = item, given, batch, method
+        self.target = batch.output / (item.name + method.suffix)
+        self.spare = scratch / (item.name + SUFFIX)
+        self.video = item.path if item.kind == "video" else None
+        self.decoding = replace(batch.decoding, frame_rate=batch.decoding.frame_rate or item.frame_rate)
+        self.windowing = method.windowing() if self.video else None
 
-        warnings: list[str] = []
+    def steps(self, exporter: Exporter, shots_exporter: Exporter) -> Steps[Outcome]:
+        item = self.item
+        held = self.method.read(self.target) if self.target.exists() else None
+        content = exporter.ledger.content_of(self.video, held and held.source.content) if self.video else None
+        is_kept = held is not None and not self.batch.force and self._keeps(held, content)
         shard = Shard(item.path) if item.kind == "shard" else None
-        made = held
+        output, warnings = held, []
         if not is_kept:
-            scanned = yield self._decoding(item, given, content, spare if self.method.keyframes else None)
+            scanned = yield self._decoding_call(content)
             if scanned:
                 warnings = scanned.warnings
-                shard = Shard(spare) if self.method.keyframes else None
-            work = Work(item, target, self._settings(item, given), given, scanned and scanned.timeline, shard)
-            made = self._save(work, self.method.make(work))
-        if isinstance(made, Result | Actions):
-            video = item.path if item.kind == "video" else None
-            warnings += yield from self.exporter.export(item.name, made, shard, spare, item.path.parent, video)
-        spare.unlink(missing_ok=True)
-        return _outcome(item, target, made, is_kept, warnings)
+                shard = Shard(self.spare) if self.method.keyframes else None
+            work = Work(item, self.target, self._settings(), self.given, scanned and scanned.timeline, shard)
+            output = self.method.make(work)
+            if isinstance(output, Result | Actions):
+                output = replace(output, settings=work.settings)
+                self._save(output)
+        if isinstance(output, Result):
+            exporter = shots_exporter if output.scenes else exporter
+            if shard and not np.array_equal(shard.timeline.frames, output.timeline.frames):  # type: ignore[arg-type]
+                shard = None  # the cuts were corrected, so its pictures are of other shots
+        if isinstance(output, Result | Actions):
+            near = self.batch.output if is_kept else item.path.parent
+            warnings += yield from exporter.export(item.name, output, shard, self.spare, near, self.video)
+        self.spare.unlink(missing_ok=True)
+        return _outcome(item, self.target, output, is_kept, warnings)
 
-    def _windowing(self, item: Input) -> Windowing | None:
-        return self.method.windowing() if item.kind == "video" else None
-
-    def _shots_key(self, item: Input, given: ShotList | None) -> str:
+    def _shots_key(self) -> str:
         """It passes from a video to its store, features and result, so that each knows which shots it has."""
-        if item.film:
-            return item.film.signature()
-        if made_from := Shard(item.path) if item.kind == "shard" else item.origin():
+        if self.item.film:
+            return self.item.film.signature()
+        if made_from := self.item.made_from():
             return made_from.settings[:_KEY_LENGTH]
-        listed = part(given.frames, given.seconds) if given else None
-        return options_key(item.source.signature, replace(self.batch.decoding, shots=listed), self._windowing(item))
+        return shots_key(self.item, self.decoding, self.given, self.windowing)
 
-    def _settings(self, item: Input, given: ShotList | None) -> str:
+    def _settings(self) -> str:
+        item, stored = self.item, []
         if self.method.key is None:
-            return self._shots_key(item, given)
-        stored = [content_hash(path) for path in (item.path, *item.others)] if item.kind == "features" else []
-        if item.kind == "shard":
+            return self._shots_key()
+        if item.kind == "features":
+            stored = [content_hash(path) for path in (item.path, *item.others)]
+        elif item.kind == "shard":
             stored = [Shard(item.path).fingerprint, item.source.content or ""]
-        return self._shots_key(item, given) + digest(stored, self.method.key(item))
+        return self._shots_key() + digest(stored, self.method.key(item))
 
-    def _keeps(self, item: Input, given: ShotList | None, content: str | None, target: Path, held: Any) -> bool:
+    def _keeps(self, held: Any, content: str | None) -> bool:
         is_same_video = content is None or held.source.content in (None, content)
         if is_corrected(held):
             require(
-                is_same_video and held.source.signature in (None, item.source.signature),
-                f"{target}: holds corrections of an earlier {item.path.name}; move it, or give --force",
+                is_same_video and held.source.signature in (None, self.item.source.signature),
+                f"{self.target}: holds corrections of an earlier {self.item.path.name}; move it, or give --force",
             )
             is_kept = True
         else:
-            recorded = held.settings or ""
-            is_kept = is_same_video and recorded.startswith(self._settings(item, given))
-            if not is_kept and held.source.content is None:
-                shots = released.shots_settings(item, self.batch.decoding, given, self._windowing(item))
-                if shots and recorded.startswith(shots):
-                    rest = self.method.released_key(item)
-                    is_kept = rest is not None and recorded.startswith(shots + rest)
-        self.method.check(target, held, is_kept)
+            is_up_to_date = is_same_video and (held.settings or "").startswith(self._settings())
+            is_kept = is_up_to_date or self._is_as_released(held)
+        self.method.check(self.target, held, is_kept)
         return is_kept
 
-    def _decoding(self, item: Input, given: ShotList | None, content: str | None, shard: Path | None) -> Call | None:
+    def _is_as_released(self, held: Any) -> bool:
+        """Whether release 0.2.0, which recorded no content, made the output with these same options."""
+        if held.source.content is not None:
+            return False
+        recorded = held.settings or ""
+        shots = released.shots_settings(self.item, self.decoding, self.given, self.windowing)
+        if not (shots and recorded.startswith(shots)):
+            return False
+        rest = self.method.released_key(self.item)
+        return rest is not None and recorded.startswith(shots + rest)
+
+    def _decoding_call(self, content: str | None) -> Call | None:
+        item, shard = self.item, self.spare if self.method.keyframes else None
         if item.film and shard:
             return Call(item.path, partial(_copy_film, item.film, shard, item.film.signature()), watched=False)
-        if item.kind != "video":
+        if not self.video:
             return None
-        settings = self._shots_key(item, given)
-        job = Job(item.path, shard, self.batch.decoding, given, self._windowing(item), settings, content)
+        job = Job(self.video, shard, self.decoding, self.given, self.windowing, self._shots_key(), content)
         job = replace(job, listen=self.method.listens, preview=self.method.meanwhile is not None)
-        return Call(item.path, partial(scan_video, job))
+        return Call(self.video, partial(scan_video, job))
 
-    def _save(self, work: Work, made: Any) -> Any:
-        if not isinstance(made, Result | Actions):
-            return made
-        made, target = replace(made, settings=work.settings), work.target
-        if target.exists() and is_corrected(read_either(target)):
-            require(self.batch.force, f"{target}: was corrected while it was being made again, and is kept")
-            backups = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
-            backup = next(path for path in backups if not path.exists())
-            backup.write_bytes(target.read_bytes())
-            log.warning("%s: its corrections are now in %s", target, backup.name)
-        write_result(target, made)
-        return made
+    def _save(self, made: Result | Actions) -> None:
+        held = read_either(self.target) if self.target.exists() else None
+        if is_corrected(held):
+            require(self.batch.force, f"{self.target}: was corrected while it was being made again, and is kept")
+            log.warning("%s: its corrections are now in %s", self.target, _back_up(self.target).name)
+        elif held and held.source.content is None and held.source.timecode != made.source.timecode:
+            # Release 0.2.0 kept no hash by which to tell whether a person typed it.
+            log.warning("%s: had another timecode, and is now in %s", self.target, _back_up(self.target).name)
+        write_result(self.target, made)
+
+
+def _back_up(path: Path) -> Path:
+    backups = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+    backup = next(backup for backup in backups if not backup.exists())
+    backup.write_bytes(path.read_bytes())
+    return backup
 
 
 def _outcome(item: Input, target: Path, made: Any, is_kept: bool, warnings: list[str]) -> Outcome:

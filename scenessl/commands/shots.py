@@ -43,4 +43,5 @@ def shots(
         require(not loses_scenes, f"{target}: holds scenes of other shots; name another output, or give --force")
 
     batch = Batch(Path(output), decoding or Decoding(), force, shard, formats)
-    return run(find_inputs(inputs, ["video"]), batch, Method(make, check=check, keyframes="html" in formats))
+    method = Method(make, check=check, keyframes="html" in formats, exports_shots=True)
+    return run(find_inputs(inputs, ["video"]), batch, method)

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +20,7 @@ Paths = PathLike | Sequence[PathLike]
 MAX_TEXT_BYTES = 2**29
 _SECONDS_FOR_PARTS_TO_START = 5
 _SAMPLES, _SAMPLE_BYTES = 64, 65536
+_SAMPLED_FRAMES = 4
 VIDEO_SUFFIXES = (
     ".3gp .asf .avi .divx .dv .f4v .flv .h264 .hevc .m2t .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "
     ".ogm .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"
@@ -120,6 +121,20 @@ def visible(folder: Path, pattern: str = "*") -> list[Path]:
     )
 
 
+def walk(
+    root: Path, on_error: Callable[[OSError], object] | None = None
+) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """As `os.walk`, but through linked folders too, and through each folder once."""
+    visited = set()
+    for folder, subfolders, names in os.walk(root, onerror=on_error, followlinks=True):
+        place = Path(folder)
+        if place.resolve() in visited:
+            subfolders.clear()
+        else:
+            visited.add(place.resolve())
+            yield place, subfolders, names
+
+
 @lru_cache(maxsize=1 << 16)
 def name_key(name: str) -> str:
     """What two spellings of one video's name share."""
@@ -144,7 +159,10 @@ def signature(path: Path, size: int | None = None) -> str:
     signature that the file had when it was that long.
     """
     if path.is_dir():
-        return digest([(file.name, file.stat().st_size) for file in visible(path)])
+        files = visible(path)
+        # Uncompressed frames all have one size, so a few of them are looked into.
+        samples = [signature(file) for file in files[:: len(files) // _SAMPLED_FRAMES + 1]]
+        return digest([(file.name, file.stat().st_size) for file in files], samples)
     size = path.stat().st_size if size is None else size
     found = hashlib.sha256(str(size).encode())
     with path.open("rb") as file:

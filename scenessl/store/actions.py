@@ -10,8 +10,7 @@ from scenessl.core.spans import Actions, Spans
 from scenessl.core.timeline import MAX_TIME, Source
 from scenessl.runtime.files import digest
 from scenessl.runtime.shapes import Number, Whole, shaped
-from scenessl.store.edits import Json, edited_parts, facts_of, part
-from scenessl.store.shots import Span, ranges_of
+from scenessl.store.edits import Json, Span, edited_parts, facts_of, part, ranges_of
 
 
 class _Segment(Span, total=False):

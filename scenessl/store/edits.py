@@ -1,17 +1,31 @@
 """Noticing what a person has edited in a result file, and keeping what they added to it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import xxhash
 
 from scenessl.core.timeline import Source
 from scenessl.runtime.files import digest
+from scenessl.runtime.shapes import Number, Whole
 
 Json = dict[str, Any]
 _PART_LENGTH = 8
+
+
+class Span(TypedDict, total=False):
+    start: Number | None
+    end: Number | None
+    start_frame: Whole | None
+    end_frame: Whole | None
+
+
+def ranges_of(items: Sequence[Any], start: str, end: str) -> np.ndarray | None:
+    """`[item, 2]`, with NaN for what is missing. None if every item lacks them."""
+    ranges = np.array([(item.get(start), item.get(end)) for item in items], np.float64).reshape(len(items), 2)
+    return None if items and np.isnan(ranges).all() else ranges
 
 
 def part(*values: object) -> str:
@@ -40,8 +54,11 @@ def _anchor(place: int, item: Json) -> str:
 
 
 def find_extras(value: Json, known: Collection[str], known_in_lists: Mapping[str, set[str]]) -> Json:
-    """The fields that scenessl does not know: at the top, and in the items of each of its lists."""
+    """The fields that scenessl does not know: at the top, in the source, and in the items of each of its lists."""
     extras = {name: field for name, field in value.items() if name not in known and name not in known_in_lists}
+    in_source = {key: field for key, field in value.get("source", {}).items() if key not in Source.__annotations__}
+    if in_source:
+        extras["source"] = in_source
     for name, known_fields in known_in_lists.items():
         for place, item in enumerate(value.get(name) or []):
             if not item.keys() <= known_fields:
@@ -54,6 +71,8 @@ def with_extras(value: Json, extras: Json) -> Json:
     for name, added in extras.items():
         if name not in value:
             value[name] = added
+        elif name == "source":
+            value[name] |= added
         elif isinstance(value[name], list):
             for place, item in enumerate(value[name]):
                 item.update(added.get(_anchor(place, item), {}))

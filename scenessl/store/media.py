@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from scenessl.core.errors import expect
 from scenessl.core.timeline import Source
-from scenessl.runtime.files import PathLike, content_hash, signature
+from scenessl.runtime.files import PathLike, content_hash, existing, signature, size_of, walk
 
 
 def video_name(source: Source) -> str:
@@ -33,9 +33,13 @@ def renamed(source: Source, name: str) -> Source:
 
 def is_video_of(source: Source, path: Path, thorough: bool = True) -> bool:
     """Unless `thorough`, only the size and samples are compared, which takes no time however long the video is."""
-    if not path.exists() or signature(path) != source.signature:
+    try:
+        has_another_size = source.content and path.is_file() and path.stat().st_size != size_of(source.content)
+        if has_another_size or signature(path) != source.signature:
+            return False
+        return not thorough or source.content is None or content_hash(path) == source.content
+    except OSError:  # it is not there, or lies in somebody else's folder
         return False
-    return not thorough or source.content is None or content_hash(path) == source.content
 
 
 def _places(source: Source, folder: Path | None, media: PathLike | None) -> Iterator[Path]:
@@ -46,8 +50,14 @@ def _places(source: Source, folder: Path | None, media: PathLike | None) -> Iter
     if folder:
         yield from (folder / name, folder.absolute().parent / name)
     if media:
-        below = [path for path in Path(media).rglob("*") if path.suffix.lower() == Path(name).suffix.lower()]
+        below = [path for path in _all_under(existing(media)) if path.suffix.lower() == Path(name).suffix.lower()]
         yield from sorted(below, key=lambda path: path.name != name)  # it may have been renamed too
+
+
+def _all_under(media: Path) -> Iterator[Path]:
+    yield media
+    for place, subfolders, names in walk(media):
+        yield from (place / name for name in [*subfolders, *names])
 
 
 def find_video(

@@ -94,3 +94,11 @@ def test_a_stop_by_the_scheduler_is_one_json_value(tmp_path):
         time.sleep(0.05)
     process.send_signal(signal.SIGTERM)
     assert json.loads(process.communicate()[0])["exit_status"] == process.returncode == 130
+
+
+def test_every_list_is_read_and_finds_a_name_with_a_decomposed_accent(tmp_path, planted, cli):
+    for number, name in enumerate(["cafe\u0301", "plain"]):
+        planted(tmp_path, name, [3, 3])
+        (tmp_path / f"{number}.txt").write_text(f"# to do\n{tmp_path}/features/{name}.npz\n,,\n", "utf-8")
+    done = cli("segment", "--list", tmp_path / "0.txt", "--list", tmp_path / "1.txt", "--output", tmp_path, "--json")
+    assert [row["status"] for row in done.json] == ["done", "done"]

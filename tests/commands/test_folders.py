@@ -61,3 +61,21 @@ def test_our_own_clips_are_not_new_films(tmp_path, video):
     scenessl.shots(video, tmp_path, ["clips"])
     shutil.copy(video, tmp_path / "film.clips/added.mp4")
     assert [item.name for item in find_inputs(tmp_path, ["video"])] == ["added", "film"]
+
+
+def test_only_what_is_left_out_is_reported(tmp_path, video, caplog):
+    caplog.set_level("INFO", "scenessl")
+    (tmp_path / "film.en.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello\n")
+    (tmp_path / "other.srt").write_text("")
+    card = media.write_frames(tmp_path / "card", media.film((2,)))
+    shutil.copy(video, card / "MOV001.MOD")
+    assert [item.name for item in find_inputs(tmp_path, ["video"])] == ["card", "MOV001", "film"]
+    assert caplog.text.endswith("passing over 1 file: other.srt\n")
+
+
+def test_features_of_a_second_kind_are_reported(tmp_path, caplog):
+    caplog.set_level("INFO", "scenessl")
+    for name in ("a.npy", "b.csv"):
+        (tmp_path / name).touch()
+    assert [item.name for item in find_inputs(tmp_path, ["features"])] == ["a"]
+    assert "b.csv" in caplog.text

@@ -165,3 +165,71 @@ def test_another_video_in_its_place_is_not_taken_for_it(tmp_path, video):
     assert "film.mp4 was not found" in exported.message
     with pytest.raises(scenessl.BatchError, match="clips need its video"):
         scenessl.export(outcome.output, tmp_path / "final", ["clips"])
+
+
+def test_media_is_searched_through_links_and_may_be_the_video_itself(tmp_path, video):
+    (outcome,) = scenessl.shots(video, tmp_path / "out")
+    for folder in ("drive", "library"):
+        (tmp_path / folder).mkdir()
+    video = video.rename(tmp_path / "drive/film.mp4")
+    (tmp_path / "library/link").symlink_to(tmp_path / "drive")
+    for media_path in (tmp_path / "library", video):
+        assert scenessl.export(outcome.output, tmp_path / "final", ["otio"], media_path)[0].message == "otio"
+    with pytest.raises(scenessl.BatchError, match="misspelt: no such file"):
+        scenessl.export(outcome.output, tmp_path / "final", ["otio"], tmp_path / "misspelt")
+
+
+def test_a_kept_result_of_a_store_finds_its_video_after_a_move(tmp_path, encoder):
+    (job := tmp_path / "job/footage").mkdir(parents=True)
+    scenessl.ingest(media.write(job / "film.mp4", media.film()), tmp_path / "job/store")
+    scenessl.segment(tmp_path / "job/store", tmp_path / "job/out/first", encoder, formats=[])
+    sent = (tmp_path / "job").rename(tmp_path / "sent")
+    assert scenessl.segment(sent / "store", sent / "out/first", encoder, formats=["otio"])[0].message == "up to date"
+
+
+def test_uncompressed_frames_of_the_same_names_and_sizes_are_another_video(tmp_path):
+    for seed, lengths in enumerate([(12, 12), (8, 8, 8)]):
+        (tmp_path / f"take{seed}").mkdir()
+        frames = media.write_frames(tmp_path / f"take{seed}/render", media.film(lengths, seed=seed), "{:04}.bmp")
+        scenessl.shots(frames, tmp_path / "out")
+    assert len(list((tmp_path / "out").glob("*.json"))) == 2
+
+
+def test_a_store_leads_back_to_a_folder_of_frames_at_its_rate(tmp_path, encoder):
+    frames = media.write_frames(tmp_path / "render", media.film((12, 12)))
+    scenessl.ingest(frames, tmp_path / "store", scenessl.Decoding(frame_rate=6))
+    decoding = scenessl.Decoding(max_shot=1)
+    (outcome,) = scenessl.segment(tmp_path / "store", tmp_path / "out", encoder, formats=[], decoding=decoding)
+    assert scenessl.read_result(outcome.output).timeline.seconds[:, 1].tolist() == [1, 2, 3, 4]
+
+
+def test_the_options_that_made_a_store_need_no_video(tmp_path, video, encoder):
+    decoding = scenessl.Decoding(max_shot=1)
+    scenessl.ingest(video, tmp_path / "store", decoding)
+    video.unlink()
+    scenessl.embed(tmp_path / "store", tmp_path / "features", encoder, decoding=decoding)
+    outcomes = scenessl.segment(tmp_path / "features", tmp_path / "out", decoding=decoding)
+    assert shot_counts(outcomes) == {"film": ("done", 6)}
+
+
+def test_shots_exports_shots_and_segment_scenes_whichever_came_first(tmp_path, video, encoder):
+    def events():
+        return (tmp_path / "out/film.edl").read_text().count("FROM CLIP NAME")
+
+    scenessl.shots(video, tmp_path / "out", ["edl"])
+    scenessl.segment(video, tmp_path / "out", encoder, formats=[], scenes=2)
+    assert events() == 2
+    scenessl.shots(video, tmp_path / "out", ["edl"])
+    assert events() == 3
+
+
+def test_a_page_of_corrected_cuts_does_not_show_the_stores_pictures(tmp_path, video, encoder):
+    scenessl.ingest(video, tmp_path / "store")
+    (outcome,) = scenessl.segment(tmp_path / "store", tmp_path / "out", encoder, formats=[])
+    value = json.loads(outcome.output.read_text())
+    described = {key: value[key] for key in ("format", "source", "display_size")}
+    shots = [{"start_frame": 0, "end_frame": 71}, {"start_frame": 71, "end_frame": 98}]
+    scenes = [{"start_shot": 0, "end_shot": 2}]
+    outcome.output.write_text(json.dumps(described | {"shots": shots, "scenes": scenes}))
+    scenessl.segment(tmp_path / "store", tmp_path / "out", encoder)
+    assert (tmp_path / "out/film.html").read_text().count("data:image/jpeg") == 2

@@ -73,3 +73,11 @@ def test_an_old_index_takes_more_films():
     assert scenessl.index("c.npz", output="compressed")["videos"] == 3
     (hit,) = scenessl.search("compressed", shot="a:7", top=1)
     assert (hit.video, hit.shot) == ("c", 7)
+
+
+def test_a_timecode_typed_into_an_old_result_is_not_lost():
+    value = json.loads(Path("shots/film.json").read_text())
+    value["source"]["timecode"] = "10:00:00:00"
+    Path("shots/film.json").write_text(json.dumps(value))
+    scenessl.shots("film.mp4", "shots", decoding=scenessl.Decoding(max_shot=60))
+    assert json.loads(Path("shots/film.json.1.bak").read_text()) == value

@@ -14,10 +14,10 @@ from scenessl.store.results import read_either, result_json
 EDGES = np.array([0, 25, 50, 75, 100, 150])
 
 
-def written(seconds=EDGES / 25):
+def written(seconds=EDGES / 25, ends=(2, 5)):
     source = Source("/films/a.mp4", "0" * 16, "25", [16, 9], timecode="01:00:00:00")
     timeline = Timeline(5, np.c_[EDGES[:-1], EDGES[1:]], np.c_[seconds[:-1], seconds[1:]], source)
-    scenes = Segments(timeline, np.array([0, 2]), np.array([2, 5]))
+    scenes = Segments(timeline, np.array([0, *ends[:-1]]), np.array(ends))
     return result_json(Result(timeline, np.array([0.1, 0.9, 0.2, 0.0]), scenes, "settings"))
 
 
@@ -54,12 +54,31 @@ def test_saving_in_another_style_is_no_edit(edited):
         ({"scenes.0.end_shot": 1, "scenes.1.start_shot": 1}, [1, 5]),
         ({"scenes.2": {"start": 4}}, [2, 4, 5]),
         ({"scenes.1": {"start_frame": 25, "title": "New"}}, [1, 2, 5]),
+        ({"scenes.0.end_shot": 1, "scenes.1.start_shot": 1, "scenes.2": {"start": 4}}, [1, 4, 5]),
+        ({"shots.0.end_frame": 20, "shots.1.start_frame": 20, "scenes.1.start_frame": 75}, [3, 5]),
+        ({"shots.1.end_frame": 60, "shots.2.start_frame": 60, "scenes.1.start_frame": 60}, [2, 5]),
     ],
 )
 def test_a_scene_moves_by_its_frames_times_or_shots(edited, changes, ends):
     result = edited(changes)
     assert result.corrected
     assert result.scenes.end.tolist() == ends
+
+
+def test_an_edit_of_shot_numbers_hides_no_edit_of_another_scene(edited):
+    value = written(ends=[1, 2, 3, 5])
+    del value["scenes"][1]
+    assert edited({"scenes.0.end_shot": 2, "scenes.2.start": 4}, value).scenes.end.tolist() == [2, 4, 5]
+    with pytest.raises(scenessl.InputError, match=r"start of scene 2 is 3\.7, which is at no cut"):
+        edited({"scenes.2.start": 3.7}, value)
+
+
+def test_a_cut_moves_by_its_frames_under_the_checksum_of_release_0_2_0(edited):
+    value = written()
+    value["checksum"] = value["checksum"].partition("-")[0]
+    assert not edited({}, value).corrected
+    result = edited({"shots.1.end_frame": 60, "shots.2.start_frame": 60}, value)
+    assert result.scenes.spans()[0].items() >= {"end": 2.4, "end_frame": 60}.items()
 
 
 @pytest.mark.parametrize(
@@ -87,10 +106,11 @@ def test_other_edits_are_noticed_and_exported(tmp_path, edited, changes, exporte
 
 
 def test_fields_of_ones_own_are_kept(edited):
-    result = edited({"checked by": "me", "scenes.1.note": "reshoot", "shots.0.take": 3})
+    result = edited({"checked by": "me", "scenes.1.note": "reshoot", "shots.0.take": 3, "source.reel": "A1"})
     assert result.corrected
     again = result_json(replace(result, scenes=Segments(result.timeline, np.array([0, 1, 2]), np.array([1, 2, 5]))))
     assert (again["checked by"], again["scenes"][2]["note"], again["shots"][0]["take"]) == ("me", "reshoot", 3)
+    assert again["source"]["reel"] == "A1"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,106 @@
+"""Reading the scenes of a result file, where a person may have moved one by its shot numbers, times or frames."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scenessl.core.errors import expect
+from scenessl.core.segments import Segments, Title
+from scenessl.core.timeline import Timeline
+from scenessl.runtime.shapes import Whole
+from scenessl.store.edits import Span
+
+_TYPED_SECONDS = 0.02
+"""How far a typed time may lie from the cut that it means."""
+
+
+class Scene(Span, total=False):
+    start_shot: Whole
+    end_shot: Whole
+    title: str | Whole | None
+    title_generated: bool
+
+
+class _Mark(NamedTuple):
+    """Where a time or a frame puts one side of a scene."""
+
+    cut: int
+    """The nearest, as the count of shots before it."""
+    fault: str | None
+
+
+@dataclass(frozen=True)
+class WrittenScenes:
+    scenes: list[Any]
+    timeline: Timeline
+    numbers_were_edited: bool
+    """Of the scenes' shots or the shots' frames."""
+    cuts_were_moved: bool
+
+    def read(self) -> Segments:
+        expect(self.scenes, "it has an empty list of scenes")
+        shots = len(self.timeline)
+        edges: list[Any] = [self._boundary(number) for number in range(len(self.scenes) + 1)]
+        if edges[-1] is None:
+            edges[-1] = shots
+        reached = 0
+        for number, (start, end) in enumerate(pairwise(edges)):
+            expect(
+                end is not None and reached == start < end <= shots,
+                f"scene {number} covers shots {start} to {end}, but must start at {reached} "
+                f"and end after that, at {shots} at most",
+            )
+            reached = end
+        expect(reached == shots, f"the scenes end at shot {reached}, but there are {shots} shots")
+        titles = {
+            number: Title(str(scene["title"]), scene.get("title_generated", False))
+            for number, scene in enumerate(self.scenes)
+            if scene.get("title") not in (None, "")
+        }
+        return Segments(self.timeline, np.array(edges[:-1]), np.array(edges[1:]), titles)
+
+    def _boundary(self, number: int) -> int | None:
+        """The first shot of a scene, from whichever was edited of its start and the end of the scene before."""
+        before = self.scenes[number - 1] if number else {}
+        after = self.scenes[number] if number < len(self.scenes) else {}
+        written = after.get("start_shot") if after else before.get("end_shot")
+        expect(
+            written in (None, before.get("end_shot", written)),
+            f"scene {number} has a start_shot of {written}, but must start at {before.get('end_shot')}, "
+            "the end_shot of the scene before it",
+        )
+        cuts = self._cuts_named(after, "start", number)
+        if written is not None or not cuts:  # a scene that was typed in overrules the end of the one that it splits
+            cuts |= self._cuts_named(before, "end", number - 1)
+        others = [cut for cut in cuts if cut != written]
+        expect(len(others) < 2, f"the times and frames at the start of scene {number} name different cuts")
+        return others[0] if others else written
+
+    def _cuts_named(self, scene: Any, side: str, number: int) -> set[int]:
+        """By the time and the frame of a scene's `start` or `end`, unless an edit elsewhere has left those behind."""
+        keys = [key for key in (side, f"{side}_frame") if scene.get(key) is not None]
+        marks = [self._mark(key, scene[key], number) for key in keys]
+        if f"{side}_shot" in scene:
+            are_alike = len({(mark.cut, mark.fault is None) for mark in marks}) == 1  # so neither was edited alone
+            if are_alike and (self.numbers_were_edited or self.cuts_were_moved):
+                return set()
+            if self.cuts_were_moved:
+                marks = [mark for mark in marks if not mark.fault]
+        for mark in marks:
+            expect(not mark.fault, mark.fault or "")
+        return {mark.cut for mark in marks}
+
+    def _mark(self, key: str, value: float, number: int) -> _Mark:
+        side, _, unit = key.partition("_")
+        ranges, slack = (self.timeline.frames, 0) if unit else (self.timeline.seconds, _TYPED_SECONDS)
+        if ranges is None:
+            return _Mark(0, f"scene {number} has a {key}, but the shots have none; give its {side}_shot")
+        column = 0 if side == "start" else 1
+        edges = ranges[:, column]
+        shot = min(int(edges.searchsorted(value)), len(edges) - 1)
+        if shot and value - edges[shot - 1] <= edges[shot] - value:
+            shot -= 1
+        fault = f"the {key} of scene {number} is {value}, which is at no cut; the nearest is {edges[shot]}"
+        return _Mark(shot + column, fault if abs(edges[shot] - value) > slack else None)
