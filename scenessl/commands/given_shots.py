@@ -49,18 +49,18 @@ class GivenShots:
 def shots_key(item: Input, decoding: Decoding, given: ShotList | None, windowing: Windowing | None) -> str:
     """A hash of all that decides a video's shots."""
     listed = part(given.frames, given.seconds) if given else None
-    return options_key(item.source.signature, replace(decoding, shots=listed), windowing)
+    video = item.source.signature if item.kind == "video" or item.made_from else None
+    return options_key(video, replace(decoding, shots=listed), windowing)
 
 
 def _has_shots_asked_for(item: Input, decoding: Decoding) -> bool:
     """Whether no option asks for other shots than a store or features were made with."""
     if decoding == Decoding():
         return True
-    made_from = item.made_from()
-    if made_from is None or decoding.shots:
+    if item.made_from is None or decoding.shots:
         return False
     keys = shots_key(item, decoding, None, None), released.detected_settings(item.source.signature, decoding)
-    return made_from.settings.startswith(tuple(filter(None, keys)))
+    return item.made_from.settings.startswith(tuple(filter(None, keys)))
 
 
 def _from_its_video(item: Input, decoding: Decoding, media: PathLike | None) -> Input:

@@ -48,21 +48,24 @@ class Input:
 
     def origin(self) -> Origin | None:
         """Of features that `embed` wrote."""
-        return read_origin(self.path) if self.kind == "features" and self.path.suffix.lower() == ".npz" else None
+        return self.made_from if isinstance(self.made_from, Origin) else None
 
     def encoder(self) -> str | None:
         origin = self.origin()
         return origin.space.encoder if origin else None
 
+    @cached_property
     def made_from(self) -> frames.Shard | Origin | None:
         """What a store or features record of their video and their settings."""
-        return frames.Shard(self.path) if self.kind == "shard" else self.origin()
+        if self.kind == "shard":
+            return frames.Shard(self.path)
+        return read_origin(self.path) if self.kind == "features" and self.path.suffix.lower() == ".npz" else None
 
     @cached_property
     def source(self) -> Source:
         """The video that the input is, or was made from."""
-        if made_from := self.made_from():
-            return made_from.source
+        if self.made_from is not None:
+            return self.made_from.source
         return Source(str(self.path.absolute()), self.film.name if self.film else signature(self.path))
 
 

@@ -157,8 +157,8 @@ class _Task:
         """It passes from a video to its store, features and result, so that each knows which shots it has."""
         if self.item.film:
             return self.item.film.signature()
-        if made_from := self.item.made_from():
-            return made_from.settings[:_KEY_LENGTH]
+        if self.item.made_from is not None:
+            return self.item.made_from.settings[:_KEY_LENGTH]
         return shots_key(self.item, self.decoding, self.given, self.windowing)
 
     def _settings(self) -> str:

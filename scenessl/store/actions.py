@@ -119,6 +119,8 @@ def actions_from(value: Json, source: Source, checksum: str) -> Actions:
     segments = _segments(found["segments"], source)
     actions = Actions(found.get("method", "unknown"), source, frames, duration, segments, levels)
     edited = edited_parts(checksum, _parts(actions))
+    if not segments:  # an empty list does not show whether frames and scores were known
+        edited -= {"frames", "labels"}
     segments = _in_step(segments, source, edited)
     ranges = segments.frames if segments.seconds is None else segments.seconds
     assert ranges is not None

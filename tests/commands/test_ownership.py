@@ -151,8 +151,8 @@ def test_a_video_that_has_moved_is_found(tmp_path, move):
     if move != "together":
         (tmp_path / "drive/deep").mkdir(parents=True)
         video = video.rename(sent / "out/film.mp4" if move == "beside" else tmp_path / "drive/deep/renamed.mp4")
-    media_folder = tmp_path / "drive" if move == "media" else None
-    scenessl.export(sent / "out/film.json", tmp_path / "final", ["clips", "html", "otio"], media_folder)
+    options = {"media": tmp_path / "drive"} if move == "media" else {}
+    scenessl.export(sent / "out/film.json", tmp_path / "final", ["clips", "html", "otio"], **options)
     assert len(list(tmp_path.glob("final/film.clips/*"))) == 3
     assert (tmp_path / "final/film.html").read_text().count("data:image/jpeg") == 3
     assert str(video) in (tmp_path / "final/film.otio").read_text()
@@ -233,3 +233,20 @@ def test_a_page_of_corrected_cuts_does_not_show_the_stores_pictures(tmp_path, vi
     outcome.output.write_text(json.dumps(described | {"shots": shots, "scenes": scenes}))
     scenessl.segment(tmp_path / "store", tmp_path / "out", encoder)
     assert (tmp_path / "out/film.html").read_text().count("data:image/jpeg") == 2
+
+
+@pytest.mark.parametrize("edit", ["frame", "title", "timecode"])
+def test_a_hand_edit_outlasts_a_rerun_and_reaches_the_export(tmp_path, video, encoder, edit):
+    (outcome,) = scenessl.segment(video, tmp_path / "out", encoder, formats=[], scenes=2)
+    value = json.loads(outcome.output.read_text())
+    other_cut = 30 + 71 - value["scenes"][1]["start_frame"]
+    holder, field, typed, exported = {
+        "frame": (value["scenes"][1], "start_frame", other_cut, f"00:00:{other_cut // 25:02}:{other_cut % 25:02}"),
+        "title": (value["scenes"][1], "title", "The chase", "The chase"),
+        "timecode": (value["source"], "timecode", "10:00:00:00", "10:00:00:00"),
+    }[edit]
+    holder[field] = typed
+    outcome.output.write_text(json.dumps(value))
+    assert scenessl.segment(video, tmp_path / "out", encoder, formats=[], scenes=1)[0].status == "skipped"
+    scenessl.export(outcome.output, tmp_path / "final", ["edl"])
+    assert exported in (tmp_path / "final/film.edl").read_text()

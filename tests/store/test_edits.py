@@ -145,3 +145,12 @@ def test_an_edit_of_an_actions_source_is_noticed(edited):
     actions = scenessl.Actions.on(timeline, "finch", scenessl.Spans.of_units(timeline, np.arange(2)))
     assert not edited({}, result_json(actions)).corrected
     assert edited({"source.timecode": "10:00:00:00"}, result_json(actions)).corrected
+
+
+@pytest.mark.parametrize("frames", [None, np.zeros((0, 2), int)])
+def test_finding_no_action_is_no_edit_but_removing_the_last_is(edited, frames):
+    timeline = Timeline.from_frames([[0, 25], [25, 50]], 25)
+    nothing = scenessl.Actions.on(timeline, "t3al", scenessl.Spans([], np.zeros((0, 2)), frames, np.zeros(0)))
+    assert not edited({}, result_json(nothing)).corrected
+    some = replace(nothing, segments=scenessl.Spans.of_units(timeline, np.arange(2)))
+    assert edited({"segments": []}, result_json(some)).corrected
