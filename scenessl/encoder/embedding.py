@@ -22,6 +22,8 @@ from scenessl.store.frames import KEYFRAMES, Shard
 
 # Pixels in a batch. On a CPU, activations that stay in its cache beat larger batches.
 _BATCH_PIXELS = {"cpu": 8 * 224 * 224, "mps": 32 * 224 * 224, "cuda": 256 * 224 * 224}
+_MOST_CPU_PICTURES = 12
+"""More small pictures at once would take more memory and be no faster."""
 
 
 def _batch_key(units: Sequence[Sequence[bytes]]) -> bytes:
@@ -38,6 +40,8 @@ class Embedder:
         self.pools = encoder.card.fusion == "pool"
         height, width = encoder.card.shape
         self._pictures = max(_BATCH_PIXELS[self.device.type] // (height * width), 1)
+        if self.device.type == "cpu":
+            self._pictures = min(self._pictures, _MOST_CPU_PICTURES)
         self._frames = encoder.card.chosen_frames(KEYFRAMES)
         self.batch = max(self._pictures // len(self._frames), 1) if self.pools else self._pictures
         self._ahead: dict[bytes, Tensor] = {}

@@ -50,7 +50,9 @@ class Embedding:
             from scenessl.encoder.embedding import Embedder
             from scenessl.encoder.network import load_encoder
 
-        return Embedder(load_encoder(self.encoder or DEFAULT_ENCODER), self.precision, embedding_device())
+        embedder = Embedder(load_encoder(self.encoder or DEFAULT_ENCODER), self.precision, embedding_device())
+        embedder.encoder.narrow(embedder.dtype)
+        return embedder
 
     @cached_property
     def space(self) -> Space:

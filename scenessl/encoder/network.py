@@ -35,6 +35,7 @@ class Encoder(nn.Module):
         self.card = card
         self.name = name
         self._frozen: list[nn.Module] = []
+        self._space_before_narrowing: Space | None = None
         frames = KEYFRAMES if card.fusion == "stack" else 1
         mean, std = torch.tensor(card.mean * frames), torch.tensor(card.std * frames)
         self.register_buffer("scale", 1 / (255 * std), persistent=False)
@@ -94,7 +95,16 @@ class Encoder(nn.Module):
             module.eval()
         return self
 
+    def narrow(self, dtype: torch.dtype) -> None:
+        """Keeps the large weights only as autocast would cast them, for an encoder that will just embed under it."""
+        self._space_before_narrowing = self.space()
+        for module in self.backbone.modules():
+            if type(module) in (nn.Linear, nn.Conv2d):
+                module.to(dtype)
+
     def space(self) -> Space:
+        if self._space_before_narrowing:
+            return self._space_before_narrowing
         return Space(self.dim, fingerprint(self.backbone.state_dict(), self.card.to_json()), self.name)
 
     def save(self, path: Path) -> None:

@@ -16,7 +16,7 @@ from scenessl.core.signals import Signals, Subtitle
 from scenessl.core.timeline import Timeline
 from scenessl.runtime.images import decode_jpeg
 from scenessl.runtime.registry import Registry
-from scenessl.store.frames import Shard
+from scenessl.store.frames import KEYFRAMES, Shard
 
 STREAMS = Registry("stream", "scenessl.encoder.parts")
 CUES = Registry("cue", "scenessl.encoder.parts")
@@ -64,10 +64,13 @@ class Footage:
     @cached_property
     def thumbnails(self) -> np.ndarray:
         """`[unit, frame, 36, 64, 3]`: an even sample of each keyframe's pixels."""
-        units = []
-        for pictures in self.keyframes():
-            units.append([cv2.resize(picture, _THUMBNAIL, interpolation=cv2.INTER_NEAREST) for picture in pictures])
-        return np.array(units)
+        width, height = _THUMBNAIL
+        thumbnails = np.empty((len(self.timeline), KEYFRAMES, height, width, 3), np.uint8)
+        for unit, pictures in enumerate(self.keyframes()):
+            thumbnails[unit] = [
+                cv2.resize(picture, _THUMBNAIL, interpolation=cv2.INTER_NEAREST) for picture in pictures
+            ]
+        return thumbnails
 
     def shot_times(self) -> np.ndarray:
         """`[unit, 2]` seconds, which any footage that has sound or subtitles knows."""

@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 import scenessl
 from scenessl.encoder.config import EncoderConfig
 from scenessl.encoder.embedding import Embedder
+from scenessl.encoder.models import Embedding
 from scenessl.encoder.network import build_encoder, load_encoder
 from scenessl.encoder.streams import Footage
 from scenessl.store.frames import FrameStore
@@ -137,3 +138,12 @@ def test_a_size_in_the_name_is_kept_in_the_space_and_loads_the_same_encoder(publ
     np.testing.assert_allclose(Embedder(middle, "fp32").shard(shard), middle(keyframes).detach(), atol=1e-4)
     with pytest.raises(scenessl.InputError, match="only a timm model"):
         load_encoder(f"{encoder}@64x32")
+
+
+@pytest.mark.parametrize("kind", ["timm", "siglip"])
+def test_narrowed_weights_give_the_same_vectors_and_space(movienet, encoder, siglip, kind):
+    name = encoder if kind == "timm" else siglip
+    shard, whole, narrowed = FrameStore(movienet.store).shards()[0], load_encoder(name), Embedding(name, "bf16")
+    assert torch.bfloat16 in {weight.dtype for weight in narrowed.embedder.encoder.parameters()}
+    assert narrowed.space == whole.space()
+    np.testing.assert_array_equal(narrowed.pictures(shard).vectors, Embedder(whole, "bf16").shard(shard))
