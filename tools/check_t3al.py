@@ -1,57 +1,87 @@
-"""Scores T3AL on a video that has a label for every frame, with and without each of its parts, and times adaptation.
+"""Checks `actions locate --classes`, beside the paper's recipe.
 
-python tools/check_t3al.py VIDEO LABELS    # such as GTEA's S1_Cheese_C1.mp4 and S1_Cheese_C1.txt
+python tools/check_t3al.py shares VIDEO... --classes skiing cooking    # how much of each video each class marks
+python tools/check_t3al.py map VIDEO LABELS     # mAP, given a label for every frame, as GTEA has
+python tools/check_t3al.py time VIDEO --classes running eating
+
+A VIDEO may also be its features from SigLIP, except for `time`.
 """
 
-import sys
+import argparse
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import torch
-from measuring import machine, rate, table
-from torch.optim.optimizer import register_optimizer_step_post_hook
+import numpy as np
+from measuring import SCENESSL, machine, table, timed
 
 import scenessl
-from scenessl.actions.t3al import T3al
 from scenessl.core.spans import runs
 from scenessl.datasets.frame_labels import read_frame_labels
-from scenessl.encoder.config import DEFAULT_TEXT_ENCODER
-from scenessl.encoder.siglip import Words
 
-VARIANTS = {
-    "T3AL": {},
-    "without adaptation": {"steps": 0},
-    "without captions": {"captioner": None},
-    "without either": {"steps": 0, "captioner": None},
+CAPTIONER = "HuggingFaceTB/SmolVLM-256M-Instruct"
+DEFAULT, PAPER = "the default", "the paper's recipe, without captions"
+VARIANTS: dict[str, dict[str, Any]] = {
+    DEFAULT: {},
+    "the default, without adaptation": {"steps": 0},
+    "the default, with captions": {"captioner": CAPTIONER},
+    PAPER: {"config": "t3al", "captioner": None},
+    "the paper's recipe": {"config": "t3al"},
 }
 
 
-def main(video: Path, labelled: Path, folder: Path) -> None:
-    (embedded,) = scenessl.embed(video, folder, DEFAULT_TEXT_ENCODER, stride=0.25)
-    features, labels = scenessl.read_features(embedded.output), read_frame_labels(labelled)
-    fps, classes = float(features.timeline.source.rate), sorted(set(labels) - {"background"})
-    rows = [f"{video.stem},{start / fps},{end / fps},{labels[start]}\n" for start, end in runs(labels)]
-    (truth := folder / "truth.csv").write_text("".join(row for row in rows if "background" not in row))
+def locate(videos: list[Path], classes: list[str], variant: str, folder: Path) -> list[scenessl.Actions]:
+    outcomes = scenessl.locate_actions(videos, folder / "found", classes=classes, formats=[], **VARIANTS[variant])
+    return [scenessl.read_actions(outcome.output) for outcome in outcomes]
 
-    def trial(name: str, share: float) -> list[object]:
-        scenessl.locate_actions(embedded.output, folder / "found", classes=classes, class_share=share, **VARIANTS[name])
-        scores = scenessl.evaluate("detections", folder / "found", truth, thresholds=[0.1, 0.3, 0.5])
-        found = scenessl.read_actions(folder / "found" / f"{video.stem}.json").segments
-        return [name, share, len(set(found.labels)), len(found), *(100 * own for own in scores["map_at"].values())]
 
+def shares(videos: list[Path], classes: list[str], folder: Path) -> Iterator[list[object]]:
+    for variant in (DEFAULT, PAPER):
+        for found in locate(videos, classes, variant, folder):
+            labels, seconds = np.array(found.segments.labels, str), np.reshape(found.segments.seconds, (-1, 2))
+            marked = [float(100 * np.diff(seconds[labels == name]).sum() / found.duration) for name in classes]
+            yield [variant, Path(found.source.path).stem, *marked]
+
+
+def precisions(video: Path, label_file: Path, folder: Path) -> Iterator[list[object]]:
+    labels = read_frame_labels(label_file)
+    classes = sorted(set(labels) - {"background"})
+    for variant in VARIANTS:
+        (found,) = locate([video], classes, variant, folder)
+        fps, truth = float(found.source.rate), folder / "truth.csv"
+        actions = [(start, end) for start, end in runs(labels) if labels[start] in classes]
+        truth.write_text("".join(f"{video.stem},{start / fps},{end / fps},{labels[start]}\n" for start, end in actions))
+        scores = scenessl.evaluate("detections", folder / "found", truth, thresholds=[0.1, 0.3, 0.5])["map_at"]
+        found_classes = ", ".join(sorted(set(found.segments.labels)))
+        yield [variant, found_classes, len(found.segments), *(100 * score for score in scores.values())]
+
+
+def times(video: Path, classes: list[str], folder: Path) -> Iterator[list[object]]:
+    for name, recipe in ((DEFAULT, []), ("the paper's recipe", ["--config", "t3al"])):
+        output = folder / f"found{len(recipe)}"
+        yield [
+            name,
+            *timed([*SCENESSL, "actions", "locate", video, "--output", output, *recipe, "--classes", *classes]),
+        ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("check", choices=["shares", "map", "time"])
+    parser.add_argument("files", type=Path, nargs="+")
+    parser.add_argument("--classes", nargs="+", default=["running", "eating"])
+    options = parser.parse_args()
     print(machine())
-    trials = (trial(name, share) for share in (0.05, 0.0) for name in VARIANTS)
-    table(["", "class_share", "classes", "segments", "mAP at 0.1", "0.3", "0.5"], trials)
-
-    words = Words(DEFAULT_TEXT_ENCODER)
-    t3al = T3al(words, classes, scenessl.T3alConfig())
-    cached = 1 / rate(lambda: t3al.adapted(features.vectors, 0.25, 0), 1)
-    with register_optimizer_step_post_hook(lambda *_: words.hidden(classes[:1])):
-        rerun = 1 / rate(lambda: t3al.adapted(features.vectors, 0.25, 0), 1, 1)
-    header = ["Threads", "60 steps, s", "With one prompt through the text tower each step, s", "Times faster"]
-    table(header, [[torch.get_num_threads(), cached, rerun, rerun / cached]])
+    with tempfile.TemporaryDirectory() as scratch:
+        files, classes, folder = options.files, options.classes, Path(scratch)
+        if options.check == "shares":
+            table(["", "Video", *(f"{name}, %" for name in classes)], shares(files, classes, folder))
+        elif options.check == "map":
+            table(["", "Classes found", "Segments", "mAP at 0.1", "0.3", "0.5"], precisions(*files, folder))
+        else:
+            table(["", "Seconds", "Peak MB"], times(files[0], classes, folder))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch))
+    main()
