@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import scenessl
+from scenessl.actions.counting import half_life
 from scenessl.actions.distances import residues
 from scenessl.actions.finch import Hierarchy, row_times, scene_scores
 from scenessl.actions.neighbours import first_neighbours
@@ -132,3 +134,21 @@ def test_twfinch_takes_an_array_and_refuses_what_is_not_one_of_rows():
     for wrong in (np.ones(5), np.ones((0, 3)), np.full((4, 2), np.nan)):
         with pytest.raises(scenessl.InputError, match="the vectors"):
             scenessl.twfinch(wrong)
+
+
+def drifting(rows, half_life, seed=0):
+    """Each row keeps so much of the last that the correlation halves in `half_life` rows."""
+    return lfilter([1], [1, -(0.5 ** (1 / half_life))], np.random.default_rng(seed).normal(size=(rows, 64)), axis=0)
+
+
+@pytest.mark.parametrize("rows", [2, 6, 15])
+def test_the_half_life_is_found_through_noise(rows):
+    vectors = drifting(6000, rows)
+    noisy = vectors + 0.5 * vectors.std() * np.random.default_rng(1).normal(size=vectors.shape)
+    assert half_life(noisy) == pytest.approx(rows, rel=0.15)
+
+
+def test_without_clear_clusters_the_count_follows_the_pace_and_not_the_frame_rate():
+    slow, fast = drifting(1400, 20), drifting(1400, 8)
+    counts = [Hierarchy(vectors).natural_count() for vectors in (slow, slow[::4], fast)]
+    assert counts == pytest.approx([5, 5, 12.5], abs=1.5)

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import scenessl
+from scenessl.actions.actionformer import distance_iou_loss, targets
+from scenessl.actions.corpus import build_corpus
+from scenessl.actions.crops import Crops
+from scenessl.actions.proposals import soften
+from scenessl.actions.pyramid import LocalAttention, pyramid_points
+from scenessl.core.spans import overlaps
+
+
+def test_an_action_goes_to_the_central_points_of_the_level_that_suits_its_length():
+    centres, strides = pyramid_points(32, 4)
+    ranges, classes = torch.tensor([[[10.0, 20], [10, 20], [26, 28], [0, 32]]]), torch.tensor([[0, 1, 1, -1]])
+    named, distances = targets(centres, strides, ranges, classes, 2)
+    chosen = named[0].any(dim=1)
+    assert centres[chosen].tolist() == [26.5, 27.5, 13, 15, 17]
+    assert strides[chosen].tolist() == [1, 1, 2, 2, 2]
+    assert named[0, chosen].tolist() == [[0, 1]] * 2 + [[1, 1]] * 3
+    assert distances[0, chosen].tolist() == [[0.5, 1.5], [1.5, 0.5], [3, 7], [5, 5], [7, 3]]
+
+
+@given(st.floats(0, 50), st.floats(1.01, 200))
+def test_every_action_longer_than_a_step_has_a_point(start, length):
+    centres, strides = pyramid_points(256, 6)
+    assert targets(centres, strides, torch.tensor([[[start, start + length]]]), torch.tensor([[0]]), 1)[0].any()
+
+
+def test_the_distance_iou_loss_by_hand():
+    found, wanted = torch.tensor([1.0, 3]), torch.tensor([2.0, 1])
+    assert distance_iou_loss(found, wanted) == pytest.approx(1 - 2 / 5 + (1.5 / 5) ** 2)
+
+
+def test_local_attention_is_full_attention_under_a_band():
+    torch.manual_seed(0)
+    layer, values = LocalAttention(8, 5), torch.randn(2, 9, 8)
+    queries, keys, contents = layer.project(values).reshape(2, 9, 3, 4, 2).permute(2, 0, 3, 1, 4)
+    band = (torch.arange(9)[:, None] - torch.arange(9)).abs() <= 2
+    full = torch.nn.functional.scaled_dot_product_attention(queries, keys, contents, band)
+    assert torch.allclose(layer(values), layer.output(full.transpose(1, 2).flatten(2)), atol=1e-5)
+
+
+@pytest.mark.parametrize(("count", "span"), [(0, 1), (40, 5), (1500, 900)])
+def test_soft_suppression_is_that_of_brute_force(count, span):
+    random = np.random.default_rng(count)
+    ranges, scores = (random.random((count, 2)) * [span, 2]).cumsum(axis=1), random.random(count)
+    waiting, wanted = scores.copy(), {}
+    while waiting.max(initial=0) >= 0.1:
+        best = waiting.argmax()
+        wanted[best], waiting[best] = waiting[best], 0
+        waiting *= np.exp(-(overlaps(ranges[[best]], ranges)[0] ** 2) / 0.5)
+    assert dict(zip(*soften(ranges, scores, 0.5, 0.1))) == pytest.approx(wanted)
+
+
+def test_a_crops_labels_follow_its_rows_through_stretching_and_joining():
+    videos = []
+    for number, (start, end, rows) in enumerate([(10, 30, 50), (20, 35, 70)]):
+        vectors = np.zeros((rows, 2))
+        vectors[start:end, number] = 1
+        videos.append(scenessl.TrainingVideo(scenessl.Features.of(vectors, 0.5), "ab"[number], [(start / 2, end / 2)]))
+    crops = Crops(build_corpus(videos, [], None), 0.5, 128, stretch=1.5)
+    batch = crops.load(0, 32, slice(0, 32), 0)
+    assert batch["vectors"][batch["present"] > 0].mean() > 0.95
+    assert batch["present"][batch["vectors"] > 0].mean() > 0.9
+    assert (crops.load(0, 32, slice(8, 16), 0)["vectors"] == batch["vectors"][8:16]).all()
