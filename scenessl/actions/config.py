@@ -1,14 +1,18 @@
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from scenessl.core.errors import expect, within
 from scenessl.core.rows import MOTION
-from scenessl.runtime.registry import Registry, own_settings
+from scenessl.runtime.registry import Part, Registry, own_settings
 from scenessl.training.config import OptimizerConfig, TrainingConfig, added
 
 LOCATORS = Registry("locator", "scenessl.actions.parts")
-register_locator = LOCATORS.register
-"""Decorates a subclass of `Locator`, so that `method` can name it."""
+
+
+def register_locator(name: str) -> Callable[[Part], Part]:
+    """Decorates a subclass of `Locator`, so that the setting `method` can name it."""
+    return LOCATORS.register(name)
 
 
 @dataclass

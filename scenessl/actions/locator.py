@@ -29,6 +29,8 @@ _CROP_ROWS = 128
 
 @dataclass(frozen=True)
 class LocatorCard:
+    """What a locator's constructor is told of its data. It is saved with the weights."""
+
     classes: list[str]
     space: Space
     windowing: Windowing | None = None

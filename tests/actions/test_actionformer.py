@@ -18,10 +18,10 @@ def test_an_action_goes_to_the_central_points_of_the_level_that_suits_its_length
     ranges, classes = torch.tensor([[[10.0, 20], [10, 20], [26, 28], [0, 32]]]), torch.tensor([[0, 1, 1, -1]])
     named, distances = targets(centres, strides, ranges, classes, 2)
     chosen = named[0].any(dim=1)
-    assert centres[chosen].tolist() == [26.5, 27.5, 13, 15, 17]
-    assert strides[chosen].tolist() == [1, 1, 2, 2, 2]
-    assert named[0, chosen].tolist() == [[0, 1]] * 2 + [[1, 1]] * 3
-    assert distances[0, chosen].tolist() == [[0.5, 1.5], [1.5, 0.5], [3, 7], [5, 5], [7, 3]]
+    assert centres[chosen].tolist() == [26.5, 27.5, 13, 15, 17, 18]
+    assert strides[chosen].tolist() == [1, 1, 2, 2, 2, 4]
+    assert named[0, chosen].tolist() == [[0, 1]] * 2 + [[1, 1]] * 4
+    assert distances[0, chosen].tolist() == [[0.5, 1.5], [1.5, 0.5], [3, 7], [5, 5], [7, 3], [8, 2]]
 
 
 @given(st.floats(0, 50), st.floats(1.01, 200))
