@@ -35,7 +35,7 @@ DATA_SETS = {
     "weizmann": DataSet(25, [9, 5, 8, 1, 2, 3], [6, 10, 7, 4], training_files=6, videos_a_file=12),
     "mad": DataSet(15, [2, 3, 5, 6, 8, 9], [1, 4, 7, 10], training_files=14, videos_a_file=6),
 }
-THREE_STAGES = {"scnn.proposal_threshold": 0.7, "scnn.classification": True}
+PROPOSALS, CLASSIFICATION = {"scnn.proposal_threshold": 0.7}, {"scnn.classification": True}
 PAPERS_BACKGROUND = {"scnn.background": 0.3, "scnn.background_share": None}
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "actionformer": ("actionformer", {}),
@@ -45,8 +45,11 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "backtal, with affinity": ("backtal", {"backtal.affinity_weight": 0.8, "backtal.affinity_convolution": True}),
     "backtal, without clicks": ("backtal", {"simulate_clicks": False}),
     "scnn": ("scnn", {}),
+    "scnn, with proposals": ("scnn", PROPOSALS),
+    "scnn, with classification": ("scnn", CLASSIFICATION),
+    "scnn, without the overlap loss": ("scnn", {"scnn.overlap_weight": 0}),
     "scnn, with the paper's background": ("scnn", PAPERS_BACKGROUND),
-    "scnn, with the paper's background and stages": ("scnn", PAPERS_BACKGROUND | THREE_STAGES),
+    "scnn, with the paper's background and stages": ("scnn", PAPERS_BACKGROUND | PROPOSALS | CLASSIFICATION),
 }
 
 

@@ -1,4 +1,4 @@
-# Segment-CNN at a size that trains on a CPU. Each of its three stages takes this many steps.
+# Segment-CNN at a size that trains on a CPU. It is the localisation network alone, shown more background.
 method: scnn
 epochs: 20
 least_steps: 500

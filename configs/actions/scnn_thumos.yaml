@@ -13,3 +13,7 @@ scnn:
   per_octave: 1
   context: 0
   width: 512
+  background: 0.3
+  background_share: null
+  proposal_threshold: 0.7
+  classification: true

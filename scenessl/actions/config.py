@@ -86,10 +86,11 @@ class ScnnConfig:
         context: How far past each end they are taken, as a share of its length. The paper has none.
         width: Of the networks' layers.
         positive: The IoU above which a window is an action.
-        background: The IoU below which it is background.
-        background_share: Of the windows that the localisation network trains on. If null, one class's worth.
-        proposal_threshold: The probability that the proposal network must give a window. At 0 there is no such stage.
-        classification: Start the localisation network from a classification network.
+        background: The IoU below which it is background. The paper's is 0.3.
+        background_share: Of the windows that the localisation network trains on. The paper's, null, is one class's worth.
+        proposal_threshold: The probability that the proposal network must give a window, 0.7 in the paper. At 0
+            there is no such network.
+        classification: Start the localisation network from a classification network, as the paper does.
         overlap_weight: Of the overlap loss.
         overlap_power: Its alpha: the best probability for a window is its IoU to half this power.
         prior: Weight each score by how usual the window's length is for its class.
@@ -104,10 +105,10 @@ class ScnnConfig:
     context: float = 0.25
     width: int = 128
     positive: float = 0.7
-    background: float = 0.3
-    background_share: float | None = None
-    proposal_threshold: float = 0.7
-    classification: bool = True
+    background: float = 0.5
+    background_share: float | None = added(0.5, formerly=None)
+    proposal_threshold: float = 0.0
+    classification: bool = False
     overlap_weight: float = 1.0
     overlap_power: float = 0.25
     prior: bool = True

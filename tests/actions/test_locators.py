@@ -151,7 +151,8 @@ def test_backtals_loss_has_every_term_and_a_shut_gate_silences_one_branch(tmp_pa
 
 
 def test_segment_cnn_sifts_by_proposals_and_weights_by_the_prior(tmp_path, untrimmed):
-    run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, config="scnn", steps=30, **SMALL).run
+    settings = {"config": "scnn", "steps": 30, "scnn.proposal_threshold": 0.7, "scnn.classification": True} | SMALL
+    run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, **settings).run
     model = load_locator(run, "fp32")
     video = read_sequence([untrimmed / "validation" / "v_clip20.npy"], scenessl.Rows(fps=4), 16)
     model.config = replace(model.config, suppression=1)
