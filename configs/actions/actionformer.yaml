@@ -1,7 +1,7 @@
 # ActionFormer at a size that trains on a CPU.
 method: actionformer
 epochs: 50
-least_steps: 600
+least_steps: 900
 batch: 16
 log_every: 20
 scale_each: true

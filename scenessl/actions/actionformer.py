@@ -22,6 +22,7 @@ _CENTRE_RADIUS = 1.5  # strides from an action's centre within which a point ans
 _LEAST_REACH, _MOST_REACH = 2, 4  # strides from a point to the further end of the actions that its level answers for
 _SHORT_QUANTILE, _STEPS_IN_A_SHORT_ACTION = 0.1, 8
 _LONG_QUANTILE = 0.95
+_SURE, _STEPS_FOR_AN_UNSURE_POINT, _FEWEST_UNSURE_POINTS = 0.2, 4, 64
 _FEWEST_IN_A_CROP, _LONG_ACTIONS_IN_A_CROP = 128, 2
 
 
@@ -51,6 +52,12 @@ def distance_iou_loss(found: Tensor, wanted: Tensor) -> Tensor:
     shared, whole = torch.minimum(found, wanted).sum(dim=-1), torch.maximum(found, wanted).sum(dim=-1).clamp(min=1e-6)
     between_centres = (found.diff(dim=-1) - wanted.diff(dim=-1))[..., 0] / 2
     return 1 - shared / whole + (between_centres / whole) ** 2
+
+
+def _level_to_keep(chances: np.ndarray, steps: int) -> float:
+    """Unsure points are kept for their recall, but only the best, in proportion to the video's length."""
+    count = min(max(steps // _STEPS_FOR_AN_UNSURE_POINT, _FEWEST_UNSURE_POINTS), chances.size)
+    return min(float(np.partition(chances, -count, axis=None)[-count]), _SURE)
 
 
 @register_locator("actionformer")
@@ -96,10 +103,11 @@ class Actionformer(Locator):
         chances = logits[0].sigmoid().cpu().numpy()
         in_steps = (centres.cpu().numpy()[:, None] + distances[0].cpu().numpy() * [-1, 1]).clip(0, steps)
         ranges = edges[0] + in_steps * (duration / steps)
-        is_candidate = (chances >= config.least_score) & (in_steps[:, 1:] > in_steps[:, :1])
+        least = max(_level_to_keep(chances, steps), config.least_score)
+        is_candidate = (chances >= least) & (in_steps[:, 1:] > in_steps[:, :1])
         found = []
         for number in np.flatnonzero(is_candidate.any(axis=0)):
             points = np.flatnonzero(is_candidate[:, number])
-            kept, scores = soften(ranges[points], chances[points, number], config.sigma, config.least_score)
+            kept, scores = soften(ranges[points], chances[points, number], config.sigma, least)
             found.append((self.card.classes[number], ranges[points[kept]], scores))
         return detections(found, timeline)

@@ -134,7 +134,7 @@ class ActionformerConfig:
         levels: Of the pyramid, each half as long as the last.
         width: Of every layer.
         attention: The steps that each block attends over. At 0 the blocks are convolutions. The paper has 19.
-        dropout: Of the input's numbers.
+        dropout: The share of the input's numbers that each training sample loses.
         stretch: Training videos are played up to this many times faster or slower.
         least_score: Detections that score less are dropped.
         sigma: Of soft suppression: the lower, the more a detection loses by overlapping a better one.
@@ -145,9 +145,9 @@ class ActionformerConfig:
     levels: int = 6
     width: int = 64
     attention: int = 0
-    dropout: float = 0.3
+    dropout: float = 0.7
     stretch: float = 1.4
-    least_score: float = 0.03
+    least_score: float = 0.02
     sigma: float = 0.5
 
     def __post_init__(self) -> None:

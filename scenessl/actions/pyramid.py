@@ -88,7 +88,8 @@ class Pyramid(nn.Module):
     def __init__(self, dim: int, classes: int, config: ActionformerConfig) -> None:
         super().__init__()
         width = config.width
-        self.embed = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(dim, width), _layer(width), _layer(width))
+        self.dropout = nn.Dropout(config.dropout)
+        self.embed = nn.Sequential(nn.Linear(dim, width), _layer(width), _layer(width))
         self.blocks = nn.ModuleList(_Block(width, config.attention) for _ in range(config.levels))
         self.norm = nn.LayerNorm(width)
         self.class_layer, self.class_output = _layer(width), _Convolution(width, classes)
@@ -97,6 +98,9 @@ class Pyramid(nn.Module):
 
     def forward(self, vectors: Tensor, strides: Tensor) -> tuple[Tensor, Tensor]:
         """At each of `pyramid_points`, each class's logit, and the steps back to the start and on to the end."""
+        if self.training:
+            # A number is dropped from a whole crop, since the network could get it back from the steps around it.
+            vectors = vectors * self.dropout(torch.ones_like(vectors[:, :1]))
         values, levels = self.embed(vectors), []
         for block in self.blocks:
             values = block(values)
