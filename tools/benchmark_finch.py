@@ -42,7 +42,8 @@ def dense(vectors: np.ndarray) -> list[int]:
 def ours(vectors: np.ndarray) -> list[int]:
     from scenessl.actions.finch import Hierarchy
 
-    (hierarchy := Hierarchy(vectors)).cut(CLUSTERS)
+    hierarchy = Hierarchy(vectors)
+    hierarchy.cut(CLUSTERS)
     return [int(level.max()) + 1 for level in hierarchy.levels]
 
 

@@ -18,7 +18,12 @@ VARIANTS = {
     "scnn": ("scnn", {}),
     "scnn, with the paper's stages": (
         "scnn",
-        {"scnn.proposal_threshold": 0.7, "scnn.classification": True, "scnn.background": 0.3},
+        {
+            "scnn.proposal_threshold": 0.7,
+            "scnn.classification": True,
+            "scnn.background": 0.3,
+            "scnn.background_share": None,
+        },
     ),
 }
 

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.ops import sigmoid_focal_loss
 
 from scenessl.actions.config import ActionformerConfig, register_locator
 from scenessl.actions.corpus import BACKGROUND, Corpus
@@ -18,6 +17,7 @@ from scenessl.core.spans import Spans
 from scenessl.core.timeline import Timeline
 from scenessl.training.task import Batch, Batches
 
+_FOCAL_ALPHA = 0.25
 _CENTRE_RADIUS = 1.5  # strides from an action's centre within which a point answers for it
 _LEAST_REACH, _MOST_REACH = 2, 4  # strides from a point to the further end of the actions that its level answers for
 _SHORT_QUANTILE, _STEPS_IN_A_SHORT_ACTION = 0.1, 8
@@ -45,6 +45,13 @@ def targets(centres: Tensor, strides: Tensor, ranges: Tensor, classes: Tensor, c
     is_taken = is_candidate & (lengths <= least + 1e-3)
     named = (is_taken.float() @ functional.one_hot(classes.clamp(min=0), count).float()).clamp(max=1)
     return named.float(), distances.take_along_dim(shortest[..., None], dim=2)[:, :, 0]
+
+
+def focal_loss(logits: Tensor, named: Tensor) -> Tensor:
+    """Lin et al., 2017. torchvision has it too, but importing that would add seconds to each `actions locate`."""
+    missed = (named - logits.sigmoid()).abs()
+    weights = torch.where(named > 0, _FOCAL_ALPHA, 1 - _FOCAL_ALPHA) * missed**2
+    return weights * functional.binary_cross_entropy_with_logits(logits, named, reduction="none")
 
 
 def distance_iou_loss(found: Tensor, wanted: Tensor) -> Tensor:
@@ -83,15 +90,17 @@ class Actionformer(Locator):
     def forward(self, vectors: Tensor | np.ndarray) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each point's centre and stride, its logits, and its distances to the start and the end."""
         inputs = self.standard(vectors)
-        centres, strides = (points.to(inputs.device) for points in pyramid_points(inputs.shape[1], self.config.levels))
-        return centres, strides, *self.pyramid(inputs, strides)
+        centres, strides = pyramid_points(inputs.shape[1], self.config.levels)
+        centres, strides = centres.to(inputs.device), strides.to(inputs.device)
+        logits, distances = self.pyramid(inputs, strides)
+        return centres, strides, logits, distances
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         centres, strides, logits, distances = self(batch["vectors"])
         named, wanted = targets(centres, strides, batch["ranges"], batch["classes"], logits.shape[-1])
         is_positive = named.any(dim=-1)
         positives = is_positive.sum().clamp(min=1)
-        focal = (sigmoid_focal_loss(logits, named).sum(dim=-1) * (strides > 0)).sum() / positives
+        focal = (focal_loss(logits, named).sum(dim=-1) * (strides > 0)).sum() / positives
         overlap = (distance_iou_loss(distances, wanted.clamp(min=0)) * is_positive).sum() / positives
         return {"loss": focal + overlap, "focal": focal, "overlap": overlap}
 

@@ -35,7 +35,7 @@ def _settings_of(config: ActionsConfig) -> dict[str, Any]:
 def _checked(locator: Locator, training: Corpus, held_out: Corpus) -> dict[str, Any]:
     """The locator's scores. Where no video with an action is held out, they are on videos that it has seen."""
     is_unseen = bool(held_out.presence().any())
-    with_actions = training.presence().any(axis=1).nonzero()[0]
+    with_actions = [video for video, example in enumerate(training.examples) if len(example.classes)]
     corpus = held_out if is_unseen else training.only(with_actions[:: len(with_actions) // MOST_CHECKED + 1])
     figures = check([locator.locate(example.features) for example in corpus.examples], corpus, training)
     return {"held_out": is_unseen, "videos": len(corpus.examples)} | figures

@@ -3,9 +3,10 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torchvision.ops import sigmoid_focal_loss
 
 import scenessl
-from scenessl.actions.actionformer import distance_iou_loss, targets
+from scenessl.actions.actionformer import distance_iou_loss, focal_loss, targets
 from scenessl.actions.corpus import build_corpus
 from scenessl.actions.crops import Crops
 from scenessl.actions.proposals import soften
@@ -28,6 +29,11 @@ def test_an_action_goes_to_the_central_points_of_the_level_that_suits_its_length
 def test_every_action_longer_than_a_step_has_a_point(start, length):
     centres, strides = pyramid_points(256, 6)
     assert targets(centres, strides, torch.tensor([[[start, start + length]]]), torch.tensor([[0]]), 1)[0].any()
+
+
+def test_the_focal_loss_is_torchvisions():
+    logits, named = torch.linspace(-6, 6, 20), (torch.arange(20) % 2).float()
+    assert torch.allclose(focal_loss(logits, named), sigmoid_focal_loss(logits, named), atol=1e-6)
 
 
 def test_the_distance_iou_loss_by_hand():

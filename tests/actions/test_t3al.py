@@ -139,3 +139,10 @@ def test_the_order_of_videos_does_not_matter(tmp_path, siglip, encoder):
         assert (tmp_path / "forward" / name).read_text() == (tmp_path / "backward" / name).read_text()
     with pytest.raises(scenessl.InputError, match="has no text tower"):
         scenessl.locate_actions(videos, tmp_path / "out", classes=["red"], encoder=encoder)
+
+
+def test_finding_nothing_is_not_taken_for_a_correction(tmp_path, video, siglip):
+    options = {"classes": ["red"], "encoder": siglip, "formats": []}
+    (nothing,) = scenessl.locate_actions(video, tmp_path / "out", margin=100, **options)
+    (something,) = scenessl.locate_actions(video, tmp_path / "out", presence=False, **options)
+    assert nothing.counts["segments"] == 0 < something.counts["segments"]
