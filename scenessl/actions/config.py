@@ -87,7 +87,7 @@ class ScnnConfig:
         width: Of the networks' layers.
         positive: The IoU above which a window is an action.
         background: The IoU below which it is background. The paper's is 0.3.
-        background_share: Of the windows that the localisation network trains on. The paper's, null, is one class's worth.
+        background_share: Of the localisation network's windows. The paper's, null, is one class's worth.
         proposal_threshold: The probability that the proposal network must give a window, 0.7 in the paper. At 0
             there is no such network.
         classification: Start the localisation network from a classification network, as the paper does.

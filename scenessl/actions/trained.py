@@ -113,6 +113,9 @@ def load_locator(path: PathLike, precision: str = "auto") -> Locator:
         described = shaped(about, _Described)
     method, settings = described["method"], described["config"]
     LOCATORS.require_for(path, method, described.get("plugin"))
+    known = {*_settings_of(ActionsConfig(method=method)), *LOCATORS.own_settings(method, ActionsConfig)}
+    unknown = sorted(set(settings) - known)
+    require(not unknown, f"{path}: has settings that the locator {method} does not take: {', '.join(unknown)}")
     group = LOCATORS[method].settings_group
     if group:
         settings = former_values(getattr(ActionsConfig(), group)) | settings

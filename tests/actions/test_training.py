@@ -42,6 +42,10 @@ def test_a_locator_trains_in_memory_says_what_it_has_not_learnt_and_can_be_saved
     locator.save(tmp_path / "model")
     features = planted(1, seed=1)[0].features
     assert scenessl.load_locator(tmp_path / "model").locate(features).rows() == locator.locate(features).rows()
+    locator.settings["novelty"] = 1
+    locator.save(tmp_path / "later")
+    with pytest.raises(scenessl.InputError, match="does not take: novelty"):
+        scenessl.load_locator(tmp_path / "later")
 
 
 def test_features_that_say_nothing_are_reported_and_held_out_videos_are_not_trained_on(caplog):
