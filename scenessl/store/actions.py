@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, Required, TypedDict
 
 import numpy as np
+import xxhash
 
 from scenessl.core.errors import BadValueError, expect
 from scenessl.core.spans import Actions, Spans
@@ -35,6 +36,8 @@ class _Found(TypedDict, total=False):
 
 FIELDS = set(_Found.__annotations__)
 FIELDS_IN_LISTS = {"segments": set(_Segment.__annotations__)}
+_MARK_LENGTH = 4
+_MARKS_PLACE = 4
 
 
 def _listed(values: np.ndarray | None) -> Any:
@@ -51,8 +54,15 @@ def _parts(actions: Actions) -> dict[str, str]:
     }
 
 
+def _marks(ranges: np.ndarray | None) -> list[str]:
+    """A tiny hash of each segment's times, or frames, which shows the edited ones even if others come and go."""
+    rows = [] if ranges is None else ranges.astype("<f8")
+    return [xxhash.xxh32_hexdigest(row.tobytes())[:_MARK_LENGTH] for row in rows]
+
+
 def actions_checksum(actions: Actions) -> str:
-    return "-".join(_parts(actions).values())
+    marks = "".join(_marks(actions.segments.seconds) + _marks(actions.segments.frames))
+    return "-".join([*_parts(actions).values(), marks])
 
 
 def _starts(ranges: np.ndarray | None) -> list[float] | None:
@@ -84,17 +94,24 @@ def _segments(items: list[_Segment], source: Source) -> Spans:
     return Spans([item["label"] for item in items], seconds, None if frames is None else frames.astype(int), scores)
 
 
-def _in_step(spans: Spans, source: Source, edited: set[str]) -> Spans:
-    """Where a person changed only the times, or only the frames, the others follow."""
-    if spans.seconds is None or spans.frames is None or not source.rate:
+def _were_written(ranges: np.ndarray, checksum: str) -> np.ndarray:
+    marks = "".join(checksum.split("-")[_MARKS_PLACE:])
+    written = {marks[start : start + _MARK_LENGTH] for start in range(0, len(marks), _MARK_LENGTH)}
+    return np.array([mark in written for mark in _marks(ranges)], bool)
+
+
+def _in_step(spans: Spans, source: Source, edited: set[str], checksum: str) -> Spans:
+    """Where a person changed only a segment's times, or only its frames, the others follow."""
+    if spans.seconds is None or spans.frames is None or not source.rate or not edited & {"seconds", "frames"}:
         return spans
     nominal = source.frame_at(spans.seconds).clip(0)
     apart = np.abs(nominal - spans.frames) > 1
-    if "seconds" in edited:
-        return replace(spans, frames=np.where(apart, nominal, spans.frames))
-    if "frames" in edited:
-        return replace(spans, seconds=np.where(apart, source.seconds_at(spans.frames), spans.seconds))
-    return spans
+    has_old_times, has_old_frames = (
+        _were_written(ranges, checksum)[:, None] for ranges in (spans.seconds, spans.frames)
+    )
+    frames_lead = (has_old_times & ~has_old_frames) | ("seconds" not in edited)
+    seconds = np.where(apart & frames_lead, source.seconds_at(spans.frames), spans.seconds)
+    return replace(spans, seconds=seconds, frames=np.where(apart & ~frames_lead, nominal, spans.frames))
 
 
 def _consecutive(starts: list[Any] | None, end: float | None, count: int) -> np.ndarray | None:
@@ -121,7 +138,7 @@ def actions_from(value: Json, source: Source, checksum: str) -> Actions:
     edited = edited_parts(checksum, _parts(actions))
     if not segments:  # an empty list does not show whether frames and scores were known
         edited -= {"frames", "labels"}
-    segments = _in_step(segments, source, edited)
+    segments = _in_step(segments, source, edited, checksum)
     ranges = segments.frames if segments.seconds is None else segments.seconds
     assert ranges is not None
     return replace(actions, segments=segments.take(np.argsort(ranges[:, 0], kind="stable")), corrected=bool(edited))

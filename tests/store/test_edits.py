@@ -154,3 +154,10 @@ def test_finding_no_action_is_no_edit_but_removing_the_last_is(edited, frames):
     assert not edited({}, result_json(nothing)).corrected
     some = replace(nothing, segments=scenessl.Spans.of_units(timeline, np.arange(2)))
     assert edited({"segments": []}, result_json(some)).corrected
+
+
+def test_one_action_moves_by_its_frames_while_another_moves_by_its_times(edited):
+    timeline = Timeline.from_frames([[0, 25], [25, 50]], 25)
+    value = result_json(scenessl.Actions.on(timeline, "finch", scenessl.Spans.of_units(timeline, np.arange(2))))
+    spans = edited({"segments.0.end_frame": 10, "segments.1.start": 1.6}, value).segments
+    assert (spans.seconds.tolist(), spans.frames.tolist()) == ([[0, 0.4], [1.6, 2]], [[0, 10], [40, 50]])
