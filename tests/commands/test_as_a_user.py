@@ -57,7 +57,11 @@ def test_features_that_are_all_zero_are_one_scene(tmp_path):
 
 @pytest.mark.parametrize(
     "typed",
-    [b"0:10, 0:20", b"Opening 0:00\nTea for two 0:10\nEnd 0:20\n", "start\ttitle\n0\tA\n10\tB\n20\tCafé\n".encode("utf-16")],
+    [
+        b"0:10, 0:20",
+        b"Opening 0:00\nTea for two 0:10\nEnd 0:20\n",
+        "start\ttitle\n0\tA\n10\tB\n20\tCafé\n".encode("utf-16"),
+    ],
     ids=["one line", "titles first", "from Excel"],
 )
 def test_typed_starts_are_all_read(tmp_path, typed):
