@@ -1,6 +1,6 @@
 """Pretraining, loading and embedding beside the plain way of doing each, on a GPU if there is one.
 
-    python tools/benchmark_training.py VIDEO [--batch 32] [--parts step loader embed store]
+    python tools/benchmark_training.py VIDEO [--batch 32] [--parts step selector loader embed store]
 
 The plain recipe is SCRL's published step in ordinary PyTorch: torchvision's ResNet-50, fp32, the default memory
 format, a copy of the queue at each step, and inputs already in memory. Each part runs in a process of its own, so that
@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import psutil
@@ -41,6 +41,7 @@ from scenessl.encoder.network import build_encoder
 from scenessl.pretraining.clips import Clips
 from scenessl.pretraining.corpus import Corpus
 from scenessl.pretraining.dataset import ShotDataset
+from scenessl.pretraining.positives import on_host
 from scenessl.pretraining.task import Pretraining
 from scenessl.runtime.images import decode_jpeg, encode_jpeg
 from scenessl.runtime.machine import keep_freed_memory
@@ -67,8 +68,8 @@ def device_rate(work: Callable[[], object], items: int) -> float:
     return rate(several, items * (REPEATS // 3))
 
 
-def recipe(**settings: object) -> scenessl.PretrainConfig:
-    return resolve(scenessl.PretrainConfig, "pretrain", "scrl", {"encoder.pretrained": False, **settings})
+def recipe(name: str = "scrl", **settings: object) -> scenessl.PretrainConfig:
+    return resolve(scenessl.PretrainConfig, "pretrain", name, {"encoder.pretrained": False, **settings})
 
 
 def plain_step(batch: int) -> float:
@@ -95,13 +96,38 @@ def plain_step(batch: int) -> float:
     return device_rate(step, batch)
 
 
-def our_step(store: Path, batch: int, precision: str) -> tuple[float, float]:
-    """Shots a second with loading, and the share of the device's arithmetic that this uses."""
-    config = recipe(batch=batch, steps=10_000, precision=precision)
+def make_trainer(store: Path, config: scenessl.PretrainConfig) -> Trainer:
     film = ShotDataset(store)
     shots = film.of(film.stretches * math.ceil(config.objective.queue / len(film)))  # enough to fill the whole queue
-    clips, corpus = Clips(shots, config, 224), Corpus(shots, [], {})
-    trainer = Trainer(lambda: Pretraining(build_encoder(config.encoder), config, corpus), clips, config)
+    clips, corpus = Clips(shots, config, config.encoder.size), Corpus(shots, [], {})
+    return Trainer(lambda: Pretraining(build_encoder(config.encoder), config, corpus), clips, config)
+
+
+def selector_cost(store: Path, name: str, batch: int, steps: int) -> tuple[float, float]:
+    """The median milliseconds of a step with its loading, and of the part of it that is spent inside the selector."""
+    trainer = make_trainer(store, recipe(name, batch=batch, steps=10_000, positives={"warmup": 0}))
+    task = cast(Pretraining, trainer.task)
+    selector, selecting, stepping = task.selector, [], []
+
+    @on_host
+    def timed_selector(*given: torch.Tensor) -> Any:
+        start = time.perf_counter()
+        positives = selector(*given)
+        selecting.append(time.perf_counter() - start)
+        return positives
+
+    task.selector = timed_selector
+    batches = enumerate(trainer.batches(0))
+    for _ in range(steps):
+        start = time.perf_counter()
+        trainer.step(*next(batches))["loss"].item()
+        stepping.append(time.perf_counter() - start)
+    return 1000 * float(np.median(stepping)), 1000 * float(np.median(selecting))
+
+
+def our_step(store: Path, batch: int, precision: str) -> tuple[float, float]:
+    """Shots a second with loading, and the share of the device's arithmetic that this uses."""
+    trainer = make_trainer(store, recipe(batch=batch, steps=10_000, precision=precision))
     batches = enumerate(trainer.batches(0))
     trainer.step(*next(batches))
     with FlopCounterMode(display=False) as counter:
@@ -188,7 +214,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("video", type=Path)
     parser.add_argument("--batch", type=int, default=32)
-    parser.add_argument("--parts", nargs="+", default=["step", "loader", "embed", "store"])
+    parser.add_argument("--parts", nargs="+", default=["step", "selector", "loader", "embed", "store"])
     arguments = parser.parse_args()
     print(
         machine(),
@@ -218,6 +244,13 @@ def main() -> None:
             ["Shots a second", "Plain", "scenessl", "Ratio", ""],
             ((name, a, b, b / a, note) for name, a, b, note in rows),
         )
+        if "selector" in arguments.parts:
+            costs = {
+                "scene": apart(selector_cost, store, "scene", arguments.batch, 5),
+                "demo": apart(selector_cost, store, "demo", 64, 50),
+            }
+            rows = [(name, step, chosen, f"{chosen / step:.1%}") for name, (step, chosen) in costs.items()]
+            table(["Recipe", "Step, ms", "soft_scene, ms", "Share"], rows)
         if "store" in arguments.parts:
             large = FrameStore.create(Path(folder, "large")).folder
             timeline, jpegs = (
