@@ -34,9 +34,8 @@ def _generate(folder: Path) -> None:
             starts = np.cumsum([0, *generated.frame_counts(script, _FPS)])
             opening = np.flatnonzero(np.diff([shot.scene for shot in script], prepend=-1))
             ledger.write(folder / f"{name}.cuts.txt", "".join(f"{start}\n" for start in starts[1:-1]))
-            ledger.write(
-                folder / f"{name}.scenes.csv", "start\n" + "".join(f"{start / _FPS}\n" for start in starts[opening])
-            )
+            scene_starts = "".join(f"{start / _FPS}\n" for start in starts[opening])
+            ledger.write(folder / f"{name}.scenes.csv", "start\n" + scene_starts)
             video = folder / f"{name}.mp4"
             if not video.exists():
                 write_video(video, generated.frames(script, _FPS, _LINES), _FPS)
@@ -52,9 +51,8 @@ def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:
         steps: Pretraining steps, for a quicker or a better encoder.
     """
     folder = Path(output)
-    films, store, features, scenes, library = (
-        folder / name for name in ("films", "store", "features", "scenes", "index")
-    )
+    films, store, features = folder / "films", folder / "store", folder / "features"
+    scenes, library = folder / "scenes", folder / "index"
     log.info("1/6 generating films with known shots and scenes")
     _generate(films)
     log.info("2/6 finding shots and keyframes")
@@ -62,7 +60,8 @@ def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:
     if not (folder / "encoder").exists():  # a RUN that has begun keeps its training films
         FrameStore(store).add_splits(_SPLITS)
     log.info("3/6 pretraining an encoder from scratch, without labels")
-    encoder = pretrain(store, folder / "encoder", films, "demo", **({"steps": steps} if steps else {}))
+    settings: dict[str, Any] = {"steps": steps} if steps else {}
+    encoder = pretrain(store, folder / "encoder", films, "demo", **settings)
     embed(store, features, encoder.run)
     log.info("4/6 training a boundary head")
     head = finetune(features, films, folder / "head")

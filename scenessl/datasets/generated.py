@@ -37,6 +37,8 @@ _SETUPS = {
     "close b": (2.4, (1,)),
     "insert": (2.0, ()),
 }
+_HATS = [(0.09, 0.06), (0.15, 0.05), (0.06, 0.14), (0.1, 0.1)]
+_UPPER_HALF = (180, 360)
 Colour = tuple[float, float, float]
 
 
@@ -125,7 +127,8 @@ def draw(shot: Shot, time: float, lines: int) -> np.ndarray:
     at = ((shot.aim[0] + shot.pan * time) * unit, shot.aim[1] * unit)
     wall = light * shot.wall
     image = _surface(shot.wallpaper, wall, shot.ink, unit / 5, at, (width, lines))
-    if (horizon := round(lines / 2 + unit * 0.3 - at[1])) < lines:
+    horizon = round(lines / 2 + unit * 0.3 - at[1])
+    if horizon < lines:
         image[horizon:] = _surface(shot.floor, wall * 0.55, 0.7, unit / 7, at, (width, lines - horizon))
 
     def oval(
@@ -138,16 +141,10 @@ def draw(shot: Shot, time: float, lines: int) -> np.ndarray:
         x = width / 2 * (1 + side) - shot.pan * time * unit
         y = lines * 0.42 - at[1] / 2 + 0.006 * unit * np.sin(4 * time + 9 * side)
         coat, dark = np.array(person.coat), np.full(3, 0.1)
-        oval(coat, x, y + 0.42 * unit, 0.14, 0.33, (180, 360))
+        oval(coat, x, y + 0.42 * unit, 0.14, 0.33, _UPPER_HALF)
         oval(np.array(person.skin), x, y, 0.085, 0.1)
-        oval(
-            coat * 0.6,
-            x,
-            y - 0.05 * unit,
-            (0.09, 0.15, 0.06, 0.1)[person.hat],
-            (0.06, 0.05, 0.14, 0.1)[person.hat],
-            (180, 360),
-        )
+        hat_width, hat_height = _HATS[person.hat]
+        oval(coat * 0.6, x, y - 0.05 * unit, hat_width, hat_height, _UPPER_HALF)
         for eye in (-0.03, 0.03):
             oval(dark, x + (eye - 0.02 * np.sign(side)) * unit, y - 0.01 * unit, 0.01, 0.012)
         oval(dark, x - 0.02 * np.sign(side) * unit, y + 0.05 * unit, 0.025, 0.005 + 0.008 * abs(np.sin(9 * time)))

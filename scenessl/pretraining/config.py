@@ -69,6 +69,8 @@ class PositivesConfig:
         name: `self`, `random`, `nearest`, `centre`, `soft_centre`, `soft_scene`, or one that a plugin registers.
         clusters: For k-means. By default the centres take 24 for every 128 shots, and `soft_scene` follows the clips.
         own_weight: The share of a shot's own key in a soft centre.
+        shots_per_boundary: `soft_scene` has a cluster for each clip, and one more for this many shots.
+        self_weight: Of a shot's own key in `soft_scene`, where a shot that surely shares its scene has 1.
         window: How many shots each way count as neighbours.
         warmup: The share of the run during which a shot is its own positive. An untrained encoder chooses by colour.
         scope: Choose among each `process`'s shots, or among those gathered from `all`.
@@ -80,10 +82,13 @@ class PositivesConfig:
     window: int = 8
     warmup: float = 0.0
     scope: Literal["process", "all"] = "process"
+    shots_per_boundary: float = 8.0
+    self_weight: float = 0.2
     settings: dict[str, Any] = own_settings(SELECTORS)
 
     def __post_init__(self) -> None:
-        within(self, "positives.", 1, 2**20, "window", "clusters")
+        within(self, "positives.", 1, 2**20, "window", "clusters", "shots_per_boundary")
+        within(self, "positives.", TINY, 1, "self_weight")
         within(self, "positives.", 0, 1, "own_weight", "warmup")
 
 

@@ -1,14 +1,13 @@
 """The ways of choosing a shot's positive.
 
 A selector takes a batch's `[batch, dim]` queries of length 1, its shots' numbers, which rise by one along a film, and
-their videos' numbers. Its other parameters are its settings.
+their videos' numbers. Its other parameters are its settings, which `PositivesConfig` describes.
 """
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from scenessl.core.errors import expect
 from scenessl.pretraining.centres import cluster_centres, scene_weights
 from scenessl.pretraining.config import register_selector
 from scenessl.pretraining.positives import Positives, on_host
@@ -77,14 +76,7 @@ def soft_scene(
     shots_per_boundary: float = 8.0,
     self_weight: float = 0.2,
 ) -> Positives:
-    """The weighted mean of the shot's cluster, where k-means knows each shot's clip and the likely boundaries in it.
-
-    Args:
-        clusters: By default one for each clip, and one more for every `shots_per_boundary` shots.
-        self_weight: Of the shot's own key, where a shot that surely shares its scene has 1.
-    """
-    expect(shots_per_boundary >= 1, f"positives.shots_per_boundary is {shots_per_boundary}, but must be at least 1")
-    expect(0 < self_weight <= 1, f"positives.self_weight is {self_weight}, but must be above 0 and at most 1")
+    """The weighted mean of the shot's cluster, where k-means knows the clips and their likely boundaries."""
     numbers, films = shots.cpu().numpy(), videos.cpu().numpy()
     order = np.lexsort((numbers, films))
     opens_clip = np.append(True, (np.diff(numbers[order]) > 1) | (np.diff(films[order]) != 0))
