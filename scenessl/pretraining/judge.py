@@ -1,6 +1,7 @@
 """The verdict on a run: whether its encoder got better on held-out shots, and which weights to hand back."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -48,12 +49,20 @@ def verdict(start: Figures, end: Figures) -> str | None:
     return None
 
 
-def is_new_best(start: Figures, best: Figures, candidate: Figures) -> bool:
-    """Whether it is no worse than the start by any figure, and on average noticeably better than the best so far."""
+def is_new_best(start: Figures, best: Figures, candidate: Figures, shots: int) -> bool:
+    """Whether it is no worse than the start by any figure, clearly better on average, and ahead of the best so far.
+
+    The best of many validations always looks a little better than the start. So a gain must exceed the largest standard
+    error that a share of this many held-out `shots` can have.
+    """
     names = judged_by(candidate)
     if not names or _collapse(start, candidate) or any(candidate[name] < start[name] for name in names):
         return False
-    return bool(np.mean([candidate[name] - best[name] for name in names]) > _NOTICEABLE)
+
+    def gain_over(other: Figures) -> float:
+        return float(np.mean([candidate[name] - other[name] for name in names]))
+
+    return gain_over(start) > 0.5 / math.sqrt(shots) and gain_over(best) > 0
 
 
 class Judge(nn.Module):
@@ -85,7 +94,8 @@ class Judge(nn.Module):
         self._measured.pop("end", None)
         latest = self._measure_once("end", encoder)
         if self.best is not None:
-            wins = is_new_best(self._measured["start"].figures, self._measure_best(self.best).figures, latest.figures)
+            start, best = self._measured["start"], self._measure_best(self.best)
+            wins = is_new_best(start.figures, best.figures, latest.figures, sum(map(len, self.corpus.probes)))
             # The first process decides, in case the devices' arithmetic differs.
             if gather(self.best_step.new_tensor([wins]))[0]:
                 self.best.load_state_dict(encoder.state_dict())
@@ -106,7 +116,7 @@ class Judge(nn.Module):
         findings: dict[str, Any] = {"judged_by": judged_by(end.figures), "warning": verdict(start.figures, end.figures)}
         if self.best is not None:
             moments["kept"] = self._measure_best(self.best)
-            cause = findings["warning"] or "training brought no gain on the held-out shots"
+            cause = findings["warning"] or "training brought no clear gain on the held-out shots"
             findings["warning"] = None if self.best_step else f"{cause}; the starting encoder is kept"
             findings["kept_step"] = int(self.best_step)
         films = {}

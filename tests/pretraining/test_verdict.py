@@ -111,9 +111,9 @@ def test_a_ruined_encoder_comes_with_a_warning(film):
     assert "collapsed" in train_encoder(film, "smoke", optimizer=ruin, **TINY).summary["warning"]
 
 
-@pytest.mark.parametrize(("scores", "kept_step"), [([0.5, 0.6, 0.8, 0.7, 0.4], 2), ([0.5, 0.4, 0.5, 0.3, 0.4], 0)])
+@pytest.mark.parametrize(("scores", "kept_step"), [([0.5, 0.6, 0.8, 0.7, 0.4], 2), ([0.5, 0.4, 0.53, 0.3, 0.4], 0)])
 def test_the_best_encoder_is_kept_across_a_restart(tmp_path, movienet, monkeypatch, scores, kept_step):
-    """The n-th set of weights that is measured gets the n-th score."""
+    """The n-th set of weights that is measured gets the n-th score. On 40 shots, a gain of 0.03 is noise."""
     seen = []
 
     def planted(embedder, corpus):
