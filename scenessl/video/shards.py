@@ -1,5 +1,8 @@
 """From a video file to its timeline, and to a shard of its keyframes if one is wanted."""
 
+import ctypes
+import gc
+import sys
 import tempfile
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
@@ -55,6 +58,21 @@ def _previewing(report: Report, keyframes: "Keyframes", preview: PreviewWriter) 
 
 
 def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -> Scanned:
+    scanned = _scan(job, threads, report)
+    if job.shard:
+        _return_freed_memory()
+    return scanned
+
+
+def _return_freed_memory() -> None:
+    """A worker lives on while its shard is embedded, and glibc would keep all that its frames took."""
+    gc.collect()
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+    if trim:
+        trim(0)
+
+
+def _scan(job: Job, threads: int, report: Report) -> Scanned:
     # The process that only hands out jobs has no use for PyAV.
     from scenessl.video.decode import Decoder
     from scenessl.video.keyframes import Keyframes
