@@ -1,9 +1,12 @@
 """The `settings` that release 0.2.0 recorded, by which its outputs are known to be up to date and left as they are."""
 
+from dataclasses import astuple
+
 from scenessl.commands.inputs import Input
 from scenessl.core.decoding import Decoding
-from scenessl.core.rows import Windowing
+from scenessl.core.rows import Rows, Windowing
 from scenessl.core.shots import ShotList
+from scenessl.encoder.models import Embedding
 from scenessl.runtime.files import digest, signature
 from scenessl.scenes.segmenter import Segmenter
 from scenessl.store.frames import Shard
@@ -51,3 +54,9 @@ def scenes_settings(segmenter: Segmenter, item: Input) -> str | None:
         encoders = [_DEFAULT_ENCODER]
     method = "twfinch" if segmenter.twfinch else head.fingerprint() if head else _LABEL_FREE
     return digest(encoders, method, segmenter.scenes, segmenter.min_length, segmenter.threshold)
+
+
+def actions_settings(item: Input, shots: str, embedding: Embedding, rows: Rows, *options: object) -> str:
+    """The `options` are the method's name, its own options, and the least score."""
+    features = embedding.space.fingerprint if item.kind == "video" else astuple(rows)
+    return digest(shots, features, [signature(path) for path in item.others], *options)

@@ -65,6 +65,8 @@ class Method:
     released_key: Callable[[Input], str | None] = lambda item: ""
     """What release 0.2.0 recorded in place of the key."""
     _: KW_ONLY
+    released_settings: Callable[[Input, str], str | None] | None = None
+    """In place of `released_key`, where it recorded one hash of the shots' settings and all the rest."""
     meanwhile: Callable[[Path], bool] | None = None
     """Does a little early work on the shards that are being written in a folder. False if there was none to do."""
     suffix: str = ".json"
@@ -191,6 +193,8 @@ class _Task:
             return False
         recorded = held.settings or ""
         shots = released.shots_settings(self.item, self.decoding, self.given, self.windowing)
+        if shots and self.method.released_settings:
+            return recorded == self.method.released_settings(self.item, shots)
         if not (shots and recorded.startswith(shots)):
             return False
         rest = self.method.released_key(self.item)
