@@ -1,11 +1,13 @@
 """The `settings` that release 0.2.0 recorded, by which its outputs are known to be up to date and left as they are."""
 
 from dataclasses import astuple
+from pathlib import Path
 
 from scenessl.commands.inputs import Input
 from scenessl.core.decoding import Decoding
 from scenessl.core.rows import Rows, Windowing
 from scenessl.core.shots import ShotList
+from scenessl.encoder.cards import read_card
 from scenessl.encoder.models import Embedding
 from scenessl.runtime.files import digest, signature
 from scenessl.scenes.segmenter import Segmenter
@@ -60,3 +62,9 @@ def actions_settings(item: Input, shots: str, embedding: Embedding, rows: Rows, 
     """The `options` are the method's name, its own options, and the least score."""
     features = embedding.space.fingerprint if item.kind == "video" else astuple(rows)
     return digest(shots, features, [signature(path) for path in item.others], *options)
+
+
+def locator_fingerprint(model: Path) -> str:
+    """As the file records it. A loaded locator's own takes in fields that were added later."""
+    _, fingerprint = read_card(model / "locator.safetensors" if model.is_dir() else model, "locator")
+    return fingerprint
