@@ -10,6 +10,8 @@ from scenessl.commands.inputs import Input
 from scenessl.core.errors import SceneSSLError
 from scenessl.core.timeline import Source
 from scenessl.runtime.files import digest, signature, size_of
+from scenessl.runtime.ledger import Ledger
+from scenessl.store.results import read_either
 
 
 def is_version_of(source: Source, earlier: Source) -> bool:
@@ -54,18 +56,59 @@ def name_uniquely(inputs: list[Input], owner: Callable[[str], Source | None]) ->
         return holder(name) is None
 
     def choices(item: Input) -> Iterator[str]:
-        path = item.path.absolute()
-        yield from (item.name, f"{item.name}-{path.parent.name}", f"{item.name}-{digest(str(path))[:8]}")
+        yield from _usual_names(item)
         if holder(item.name) is not None:  # one camera card after another
-            yield f"{item.name}-{digest(str(path), item.source.signature)[:8]}"
+            yield f"{item.name}-{digest(str(item.path.absolute()), item.source.signature)[:8]}"
 
+    return _named(inputs, choices, [is_its_own_in_place, is_its_own, is_free])
+
+
+def name_exports(results: list[Input], folder: Path, ledger: Ledger) -> list[Input]:
+    """The same for results that are exported to a folder. Its ledger remembers which video each name was given to."""
+
+    @cache
+    def video_of(path: Path) -> str | None:
+        source = read_either(path).source
+        return source.signature or source.path
+
+    def is_beside_it(item: Input, name: str) -> bool:
+        return item.path.parent.samefile(folder)
+
+    def is_its_own(item: Input, name: str) -> bool:
+        return digest("exports", name.casefold(), video_of(item.path)) in ledger
+
+    def is_free(item: Input, name: str) -> bool:
+        return digest("exports", name.casefold()) not in ledger
+
+    def choices(item: Input) -> Iterator[str]:
+        yield from _usual_names(item)
+        yield f"{item.name}-{digest(video_of(item.path))[:8]}"
+
+    named = _named(results, choices, [is_beside_it, is_its_own, is_free])
+    for item in named:
+        with suppress(SceneSSLError, OSError):
+            ledger.note(digest("exports", item.name.casefold(), video_of(item.path)))
+            ledger.note(digest("exports", item.name.casefold()))
+    return named
+
+
+def _usual_names(item: Input) -> list[str]:
+    path = item.path.absolute()
+    return [item.name, f"{item.name}-{path.parent.name}", f"{item.name}-{digest(str(path))[:8]}"]
+
+
+def _named(
+    inputs: list[Input], choices: Callable[[Input], Iterator[str]], claims: list[Callable[[Input, str], bool]]
+) -> list[Input]:
+    """Each input gets the first of its choices to which it has a claim. The strongest claims are settled first."""
     names: dict[Input, str] = {}
     taken: set[str] = set()
-    for suits in (is_its_own_in_place, is_its_own, is_free):
-        for item in (item for item in inputs if item not in names):
+    for has_claim in claims:
+        for item in [item for item in inputs if item not in names]:
             with suppress(SceneSSLError, OSError):  # an input that cannot be read fails in its turn
-                name = next((name for name in choices(item) if name.casefold() not in taken and suits(item, name)), "")
-                if name:
-                    names[item] = name
-                    taken.add(name.casefold())
+                for name in choices(item):
+                    if name.casefold() not in taken and has_claim(item, name):
+                        names[item] = name
+                        taken.add(name.casefold())
+                        break
     return [replace(item, name=names.get(item, item.name)) for item in inputs]
