@@ -44,6 +44,8 @@ def export(
         if held:
             is_same = (held.source.signature or held.source.path) in (result.source.signature, result.source.path)
             require(is_same, f"{target}: describes another video of the same name; name another output")
+        else:
+            exporter.claim(item.name, result.source)
         is_there = held and (checksum_of(held), held.extras) == (checksum_of(result), result.extras)
         if "json" in formats and not is_there:
             require(not held or type(held) is type(result), f"{target}: holds another kind of result")

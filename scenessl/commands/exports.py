@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, get_args
 
-from scenessl.commands.pieces import PIECE_SUFFIXES, Pieces, shots_entry
+from scenessl.commands.pieces import PIECE_SUFFIXES, Pieces, level_in, shots_entry
 from scenessl.commands.scheduling import Steps
 from scenessl.commands.workers import Call
 from scenessl.core.decoding import Decoding
@@ -16,10 +16,11 @@ from scenessl.core.segments import Result
 from scenessl.core.shots import ShotList
 from scenessl.core.spans import Actions
 from scenessl.core.timeline import Source, Timeline
+from scenessl.core.wording import counted
 from scenessl.exporting.formats import TEXT_FORMATS, parts_of
 from scenessl.exporting.listing import Level
 from scenessl.exporting.timelines.edl import MOST_EVENTS
-from scenessl.runtime.files import PathLike, digest, signature, visible
+from scenessl.runtime.files import PathLike, digest, signature
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import progress
 from scenessl.store.frames import Shard
@@ -73,20 +74,30 @@ class Exporter:
             self._write_page(name, result, pictures, video)
         for kind in PIECE_SUFFIXES:
             if kind in formats:
-                self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], video)
+                warnings += self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], video)
         require(not refusals, "; ".join(refusals))  # last, so that one format that fails costs no other
         return warnings + notes
 
     def refresh(self, name: str, result: Result | Actions, pictures: Iterable[bytes | None]) -> list[str]:
-        """The same for a result that has just been edited, with nothing decoded: stale clips and thumbnails go."""
+        """The same for a result that has just been edited, with nothing decoded: no clip or thumbnail is made."""
         formats = self._present(name)
+        warnings, _ = self._write_texts(name, result, formats)
         if "html" in formats:
             self._write_page(name, result, pictures, None)
         for kind in PIECE_SUFFIXES:
             if kind in formats:
-                self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], None)
-        warnings, refusals = self._write_texts(name, result, formats)
-        return warnings + refusals
+                warnings += self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], None)
+        return warnings
+
+    def claim(self, name: str, source: Source) -> None:
+        """Refuses a name that another video's exports have, in a folder with no result to say whose they are."""
+        anyones, this_videos = digest("exports", name), digest("exports", name, source.signature or source.path)
+        is_anothers = anyones in self.ledger and this_videos not in self.ledger and self._present(name)
+        require(
+            not is_anothers, f"{self.folder}: holds the exports of another video called {name}; name another output"
+        )
+        self.ledger.note(this_videos)
+        self.ledger.note(anyones)
 
     def find(self, result: Result | Actions, near: Path) -> Path | None:
         source = result.source
@@ -98,14 +109,16 @@ class Exporter:
     def _present(self, name: str) -> dict[str, Level]:
         """The formats that are there as we left them, each with the level that it was asked for at."""
         suffixes = {key: suffix for key, (suffix, _) in TEXT_FORMATS.items()} | {"html": ".html"}
-        ours = {key: self.folder / (name + suffix) for key, suffix in suffixes.items()}
-        ours = {key: path for key, path in ours.items() if self.ledger.wrote(path)}
+        present: dict[str, Level] = {}
+        for key, suffix in suffixes.items():
+            path = self.folder / (name + suffix)
+            if self.ledger.wrote(path):
+                present[key] = "shots" if shots_entry(path) in self.ledger else "scenes"
         for kind in PIECE_SUFFIXES:
-            for path in visible(self.folder / f"{name}.{kind}"):
-                if signature(path) in self.ledger:
-                    ours[kind] = path
-                    break
-        return {key: "shots" if shots_entry(path) in self.ledger else "scenes" for key, path in ours.items()}
+            level = level_in(self.folder / f"{name}.{kind}", self.ledger)
+            if level:
+                present[kind] = level
+        return present
 
     def _write_texts(
         self, name: str, result: Result | Actions, formats: Mapping[str, Level]
@@ -162,15 +175,25 @@ class Exporter:
         self.ledger.write(self.folder / f"{name}.html", page)
         self.ledger.note(self._page_entry(name, result, video))
 
-    def _update_pieces(self, folder: Path, result: Result | Actions, level: Level, video: Path | None) -> None:
+    def _update_pieces(self, folder: Path, result: Result | Actions, level: Level, video: Path | None) -> list[str]:
+        """Returns its warnings."""
         kind = folder.suffix.removeprefix(".")
         pieces = Pieces(folder, result, level, self.ledger)
-        pieces.clear_stale(is_asked_for=kind in self.formats)
-        if pieces.missing() and video:
-            with progress(f"writing {folder.name}", 1) as report:
-                pieces.write_missing(video, report)
-        elif pieces.missing() and kind in self.formats:
-            raise InputError(f"{folder.stem}: {kind} need its video, which is not at {result.source.path}")
+        if kind in self.formats:
+            pieces.check_nothing_is_in_the_way()
+        pieces.rearrange()
+        missing = len(pieces.missing())
+        if video:
+            if missing:
+                with progress(f"writing {folder.name}", 1) as report:
+                    pieces.write_missing(video, report)
+            pieces.discard_outdated()
+        elif missing:
+            require(
+                kind not in self.formats, f"{folder.stem}: {kind} need its video, which is not at {result.source.path}"
+            )
+            return [f"{folder} now lacks {counted(missing, 'file')}, which export --formats {kind} makes"]
+        return []
 
 
 def keyframes_job(timeline: Timeline, video: Path, shard: Path) -> Job:

@@ -3,13 +3,11 @@
 import threading
 
 from scenessl.commands.exports import Exporter
-from scenessl.commands.pieces import PIECE_SUFFIXES
 from scenessl.core.errors import SceneSSLError, describe, require
 from scenessl.exporting.formats import TEXT_FORMATS
 from scenessl.exporting.report import to_html
 from scenessl.reviewing.library import Film
 from scenessl.reviewing.pictures import page_pictures
-from scenessl.runtime.files import visible
 from scenessl.runtime.progress import log
 from scenessl.store.results import result_json
 
@@ -44,14 +42,9 @@ def download(film: Film, key: str) -> tuple[str, str]:
 
 
 def _refresh(film: Film) -> None:
-    folders = {kind: film.path.with_suffix(f".{kind}") for kind in PIECE_SUFFIXES}
     try:
-        counts = {kind: len(visible(folder)) for kind, folder in folders.items()}
         result = film.read()
         warnings = Exporter(film.path.parent).refresh(film.name, result, page_pictures(film, result))
-        for kind, folder in folders.items():
-            if len(visible(folder)) < counts[kind]:
-                warnings.append(f"{folder}: those that no longer match are removed; export --formats {kind} makes them")
     except (SceneSSLError, OSError) as error:
         warnings = [f"{film.path}: is saved, but its exports are out of date: {describe(error)}"]
     for warning in warnings:

@@ -156,7 +156,7 @@ class _Proxy:
         self._coming: int | None = None
 
     def piece(self, number: int) -> bytes:
-        require(number * PIECE_SECONDS < self.found.duration, f"{self.found.path}: has no piece {number}")
+        require(number < self.found.duration / PIECE_SECONDS, f"{self.found.path}: has no piece {number}")
         if number != self._coming:
             self._conversion = self._pieces_from(number)
         self._coming = None  # a conversion that fails cannot go on

@@ -9,6 +9,7 @@ from scenessl.core.errors import InputError
 from scenessl.runtime.files import within_limit
 from scenessl.runtime.pixels import is_picture
 
+_COMMENT_MARKER = b"\xff\xfe"
 _MOST_COMMENT_BYTES = 65533
 
 
@@ -17,11 +18,20 @@ def encode_jpeg(image: np.ndarray, quality: int = 90) -> bytes:
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def with_comment(jpeg: bytes, comment: str) -> bytes:
-    """In a segment of its own, after the JFIF segment that must come first."""
-    text = comment.encode()[:_MOST_COMMENT_BYTES]
-    place = 4 + int.from_bytes(jpeg[4:6], "big")
-    return jpeg[:place] + b"\xff\xfe" + (2 + len(text)).to_bytes(2, "big") + text + jpeg[place:]
+def with_comment(jpeg: bytes, comment: str | None) -> bytes:
+    """In a segment of its own, after the JFIF segment that must come first. It replaces a comment that is there."""
+    place = _segment_end(jpeg, 2)
+    rest = _segment_end(jpeg, place) if jpeg.startswith(_COMMENT_MARKER, place) else place
+    segment = b""
+    if comment:
+        text = comment.encode()[:_MOST_COMMENT_BYTES]
+        segment = _COMMENT_MARKER + (2 + len(text)).to_bytes(2, "big") + text
+    return jpeg[:place] + segment + jpeg[rest:]
+
+
+def _segment_end(jpeg: bytes, start: int) -> int:
+    """A segment is two bytes of marker, and then a length that counts its own two bytes."""
+    return start + 2 + int.from_bytes(jpeg[start + 2 : start + 4], "big")
 
 
 def _decode(content: bytes) -> np.ndarray | None:

@@ -112,6 +112,22 @@ def open_mp4(path: Path) -> OutputContainer:
     return av.open(str(path.absolute()), "w", "mp4")
 
 
+def copy_with_title(clip: Path, target: Path, title: str | None) -> None:
+    """One of our own clips under another title. Nothing is encoded again."""
+    with writing(clip), av.open(str(clip.absolute())) as source, open_mp4(target) as copy:
+        if title:
+            copy.metadata["title"] = title
+        for track in source.streams:
+            copied = copy.add_stream_from_template(track, opaque=True)
+            copied.metadata.update(track.metadata)
+            copied.disposition, copied.time_base = track.disposition, track.time_base
+        for packet in source.demux():
+            # The muxer puts empty subtitles of no length between the others, and will do so again.
+            if packet.duration or (packet.size and packet.stream.type != "subtitle"):
+                packet.stream = copy.streams[packet.stream.index]
+                copy.mux(packet)
+
+
 def write_video(path: Path, images: Iterable[np.ndarray], fps: int) -> None:
     """RGB images of one even size, as an H.264 MP4."""
     convert = Converter(path)

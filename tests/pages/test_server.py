@@ -109,7 +109,7 @@ def test_the_exports_beside_a_result_follow_its_edits(film, caplog):
     before = pictures_in(film.with_suffix(".html").read_text(), source)
     with reviewing(film) as address:
         assert Editor(address).save(scenes=one_scene("All of it"))[0] == 200
-    assert not list(film.with_suffix(".thumbnails").glob("*.jpg")) and "no longer match" in caplog.text
+    assert not list(film.with_suffix(".thumbnails").glob("*.jpg")) and "now lacks 1 file" in caplog.text
     assert len(film.with_suffix(".csv").read_text().splitlines()) == 2
     page = film.with_suffix(".html").read_text()
     assert "All of it" in page and len(before) == SHOTS and pictures_in(page, source) == before
