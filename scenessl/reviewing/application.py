@@ -92,6 +92,7 @@ class Application:
             Route("/", self._library_page),
             Route("/film", self._film_page),
             Route("/search", self._search_page),
+            Route("/films/{film}/state", self._state),
             Route("/films/{film}/result", self._revision),
             Route("/films/{film}/result", partial(_with_body, self._save, _Edit), methods=["PUT"]),
             Route("/films/{film}/titles", partial(_with_body, self._titles, _TitleRequest), methods=["POST"]),
@@ -111,7 +112,7 @@ class Application:
     def _library_page(self, request: Request) -> Response:
         films = []
         for film, summary in self._library.summaries():
-            links = {"page": addresses.page(film), "poster": addresses.part(film, "poster")}
+            links = {"page": addresses.page(film)} | {name: addresses.part(film, name) for name in ("poster", "state")}
             films.append({"name": film.name, "folder": film.folder} | asdict(summary) | links)
         return _page(render("library.html", data={"films": films}, search=self._search.form()))
 
@@ -146,6 +147,9 @@ class Application:
         if "film" in asked:
             return _page(self._search.page_like(self._film(request), _seconds(request, "at")))
         return _page(self._search.page_of_words(asked.get("words", ""), asked.get("by", "")))
+
+    def _state(self, request: Request) -> Response:
+        return JSONResponse({"corrected": self._film(request).read().corrected}, headers=_NOT_STORED)
 
     def _revision(self, request: Request) -> Response:
         return JSONResponse({"revision": self._film(request).revision()}, headers=_NOT_STORED)

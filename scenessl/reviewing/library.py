@@ -1,6 +1,5 @@
 """The results under review: finding them, summing each up, and saving edits into them."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,8 @@ from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
 from scenessl.core.timeline import Source
 from scenessl.core.wording import counted
-from scenessl.runtime.files import digest, stamp, within_limit
+from scenessl.runtime.files import digest, stamp, walk, within_limit
+from scenessl.runtime.progress import log
 from scenessl.runtime.shapes import load_json
 from scenessl.store.media import find_video
 from scenessl.store.results import read_either, result_from_json, result_json, write_result
@@ -177,10 +177,10 @@ def _json_files(place: Path) -> list[Path]:
     if not place.is_dir():
         return [place]
     found = []
-    for folder, subfolders, names in os.walk(place):
+    for folder, subfolders, names in walk(place, lambda error: log.warning("%s; it is left out", describe(error))):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        visible = (name for name in names if name.lower().endswith(".json") and not name.startswith("."))
-        found += [Path(folder, name) for name in sorted(visible, key=str.casefold)]
+        visible = [name for name in names if name.lower().endswith(".json") and not name.startswith(".")]
+        found += [folder / name for name in sorted(visible, key=str.casefold)]
     return found
 
 
@@ -192,7 +192,7 @@ class Library:
 
     def _film_at(self, path: Path, place: Path) -> Film:
         # Saving through a link must change the file, and not put another in the link's place.
-        target = path.resolve() if path.is_symlink() else path
+        target = path.resolve()
         key = digest(str(target))
         if key not in self._films:
             folder = path.parent.relative_to(place.parent).as_posix()

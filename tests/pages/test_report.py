@@ -53,6 +53,11 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def expect_frame(page, number):
+    expect(page.locator("#frame")).to_have_text(f"frame {number}")
+    page.wait_for_function(f"Math.floor(25 * video.currentTime) === {number}")
+
+
 def test_corrections_reach_export(report, tmp_path):
     expect(report.locator("h1")).to_have_text(NAME)
     expect(report.locator(".picture img")).to_have_count(SHOTS)
@@ -304,3 +309,41 @@ def test_a_narrow_window_and_a_long_message_leave_the_player_and_save_on_screen(
     for part in ("h1", "#save", "#video", "#toggle", shot(39)):
         expect(report.locator(part)).to_be_in_viewport(ratio=0.99)
     assert report.evaluate("document.documentElement.scrollWidth") == 640
+
+
+def test_a_stretch_with_a_gap_between_its_shots_is_stepped_through_and_ends(page, tmp_path):
+    video = media.write(tmp_path / "tape.mp4", media.shot(0, 150))
+    (outcome,) = scenessl.shots(video, tmp_path, decoding=scenessl.Decoding(start=2, end=4))
+    source, frames = scenessl.read_result(outcome.output).source, np.array([(50, 88), (91, 100)])
+    timeline = scenessl.Timeline(2, frames, source.seconds_at(frames), source)
+    scenessl.write_result(outcome.output, scenessl.Result(timeline))
+    scenessl.export(outcome.output, tmp_path, ["html"])
+    open_report(page, outcome.output)
+    expect(page.locator("#totals")).to_have_text("2 shots · 0:02 \u2013 0:04")
+    expect(page.locator(".picture img")).to_have_count(2)
+    expect_frame(page, 50)
+    press(page, "ArrowRight", ",", ",")
+    expect_frame(page, 89)
+    press(page, "c")
+    expect(page.locator("#message")).to_have_text("This frame lies between two shots.")
+    press(page, "m", " ")
+    page.wait_for_function("video.paused && video.currentTime > 3.9")
+    expect_frame(page, 99)
+    assert scenessl.read_result(save(page, tmp_path)).timeline.frames.tolist() == [[50, 89], [89, 100]]
+
+
+def test_a_title_outlasts_leaving_the_page_and_joining_a_scene_with_a_drafted_one(report, original_film, tmp_path):
+    value = json.loads(original_film.read_text())
+    value["scenes"][0] |= {"title": "Drafted", "title_generated": True}
+    (tmp_path / "drafted.json").write_text(json.dumps(value))
+    report.set_input_files("#open", tmp_path / "drafted.json")
+    expect(report.locator(".title").first).to_have_value("Drafted")
+    report.fill(".scene[data-shot='10'] .title", "Mine")
+    report.reload()
+    report.click(".scene[data-shot='10'] .merge")
+    expect(report.locator(".title").first).to_have_value("Mine")
+
+    value["scenes"][1]["start_frame"] = 275
+    (tmp_path / "moved.json").write_text(json.dumps(value))
+    report.set_input_files("#open", tmp_path / "moved.json")
+    expect(report.locator("#banner")).to_contain_text("scene 2 disagrees with its shots")

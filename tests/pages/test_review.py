@@ -1,5 +1,6 @@
 """The main flows of `scenessl review`, in Chromium."""
 
+import json
 import shutil
 
 import numpy as np
@@ -80,6 +81,19 @@ def test_a_film_is_corrected_undone_reviewed_and_exported(page, serve, film):
     expect(page.locator(".film .badge")).to_have_text(["reviewed", "to review"])
     page.select_option("#state", "waiting")
     expect(page.locator(".film b")).to_have_text(["other"])
+
+
+def test_the_library_follows_links_and_notices_edits_by_hand(page, serve, film, tmp_path):
+    value = json.loads(film.read_text())
+    value["scenes"][0]["title"] = "Typed"
+    film.with_name("titled.json").write_text(json.dumps(value))
+    value["scenes"][1]["start"] = 10.5
+    film.with_name("wrong.json").write_text(json.dumps(value))
+    (tmp_path / "library").mkdir()
+    for link, target in [("drive", film.parent), ("loop", tmp_path / "library")]:
+        (tmp_path / "library" / link).symlink_to(target)
+    page.goto(serve(tmp_path / "library"))
+    expect(page.locator(".film .badge")).to_have_text(["to review", "corrected", "unreadable"])
 
 
 def test_two_tabs_cannot_overwrite_each_other(context, serve, film):

@@ -103,13 +103,14 @@ def test_a_wrong_or_outdated_edit_changes_nothing(serve, film):
     assert film.read_bytes() == before
 
 
-def test_the_exports_beside_a_result_follow_its_edits(film, caplog):
+def test_the_exports_beside_a_result_follow_its_edits(film):
     scenessl.export(film, film.parent, ["thumbnails"])
     source = scenessl.read_result(film).source
     before = pictures_in(film.with_suffix(".html").read_text(), source)
     with reviewing(film) as address:
         assert Editor(address).save(scenes=one_scene("All of it"))[0] == 200
-    assert not list(film.with_suffix(".thumbnails").glob("*.jpg")) and "now lacks 1 file" in caplog.text
+    (thumbnail,) = film.with_suffix(".thumbnails").glob("*.jpg")
+    assert b"All of it" in thumbnail.read_bytes()
     assert len(film.with_suffix(".csv").read_text().splitlines()) == 2
     page = film.with_suffix(".html").read_text()
     assert "All of it" in page and len(before) == SHOTS and pictures_in(page, source) == before

@@ -48,6 +48,9 @@ export function bindTextField(input, keep) {
   input.addEventListener("blur", () => input.value !== before && keep(input.value.trim()));
 }
 
+// A name that is being typed is kept before the page asks whether anything is unsaved.
+addEventListener("beforeunload", () => document.activeElement.blur());
+
 addEventListener("click", (event) => {
   // A button that was pressed with the mouse gives up the focus, so that Space plays and does not press it again.
   if (event.detail > 0) event.target.closest("button:not(.picture), summary, label.toggle input")?.blur();

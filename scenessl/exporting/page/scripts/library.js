@@ -2,6 +2,7 @@
 
 import { byId, data, dotted, element, plural } from "scenessl/dom.js";
 import { lazyImage } from "scenessl/images.js";
+import { ask, Refusal } from "scenessl/server.js";
 import { clock } from "scenessl/time.js";
 
 const FILTERS = {
@@ -16,10 +17,37 @@ function stateOf(film) {
   return film.corrected ? "corrected" : "to review";
 }
 
+function showState(badge, film) {
+  badge.textContent = stateOf(film);
+  badge.dataset.state = stateOf(film);
+  badge.title = film.fault ?? "";
+}
+
+// An edit by hand shows only once a result has been read whole, so that is asked for the films that come into sight.
+const unchecked = new Map();
+let checks = Promise.resolve();
+const inSight = new IntersectionObserver((entries) => {
+  for (const { target: badge, isIntersecting } of entries) {
+    if (!isIntersecting) continue;
+    inSight.unobserve(badge);
+    const film = unchecked.get(badge);
+    checks = checks.then(async () => {
+      Object.assign(
+        film,
+        await ask(film.state).catch((error) => (error instanceof Refusal ? { fault: error.message } : {})),
+      );
+      showState(badge, film);
+    });
+  }
+});
+
 function rowOf(film) {
-  const state = stateOf(film);
-  const badge = element("span", { className: "badge" }, state);
-  badge.dataset.state = state;
+  const badge = element("span", { className: "badge" });
+  showState(badge, film);
+  if (stateOf(film) === "to review") {
+    unchecked.set(badge, film);
+    inSight.observe(badge);
+  }
   const name = element("span", { className: "name" }, element("b", {}, film.name), element("small", {}, film.folder));
   return element(
     "a",

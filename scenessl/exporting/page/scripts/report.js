@@ -21,6 +21,7 @@ const label = timed ? clock : (shot) => `shot ${Math.floor(shot)}`;
 const framed = timed && data.timecode && result.shots[0].start_frame !== null;
 const fetchTimes = server?.times ? (start, end) => ask(`${server.times}?start=${start}&end=${end}`) : null;
 const frames = framed ? new Frames(result.shots, data.timecode.rate, fetchTimes) : null;
+const endsEarly = result.source.duration > result.duration;
 
 const session = new Session(model, show);
 const list = new ShotList({ play: playShot, select: goToShot, toggleBoundary, name });
@@ -72,6 +73,9 @@ function playShot(index) {
 }
 
 function playheadMoved() {
+  // The video may go on after a stretch, but the page knows no frame there.
+  const isPastTheEnd = frames && player.playing && player.time > result.duration && endsEarly;
+  if (isPastTheEnd) return player.seek(frames.startOf(result.frames - 1), { play: false });
   timeline.moveTo(player.time);
   const index = shotAt(session.state, player.time);
   const card = list.card(session.state[index]);
@@ -87,7 +91,8 @@ function show(shots, change) {
   timeline.show(shots);
   const scenes = scenesOf(shots).length;
   const divided = result.scenes || scenes > 1;
-  const totals = [divided && plural(scenes, "scene"), plural(shots.length, "shot"), timed && clock(result.duration)];
+  const extent = shots[0].from < 1 ? clock(result.duration) : `${clock(shots[0].from)} – ${clock(result.duration)}`;
+  const totals = [divided && plural(scenes, "scene"), plural(shots.length, "shot"), timed && extent];
   byId("totals").textContent = dotted(...totals);
   if (change?.at === undefined) {
     select(shotAt(shots, player.time));
@@ -144,6 +149,7 @@ async function placeCut(place) {
 }
 
 function addCut(index, edge) {
+  if (edge.frame >= session.state[index].fields.end_frame) return say("This frame lies between two shots.");
   session.edit(model.withCut(session.state, index, edge), { name: `Cut at frame ${edge.frame}`, at: edge.time });
 }
 

@@ -18,6 +18,14 @@ export function scenesOf(shots) {
   return starts.map((start, scene) => ({ start, end: starts[scene + 1] ?? shots.length }));
 }
 
+// A person may have edited a scene's times or frames and not its shot numbers, which only scenessl itself can resolve.
+function liesOn(scene, firstShot, lastShot) {
+  const agrees = (key, shot) => (scene[key] ?? shot.fields[key]) === shot.fields[key];
+  if (!firstShot || !lastShot) return false;
+  const startAgrees = agrees("start", firstShot) && agrees("start_frame", firstShot);
+  return startAgrees && agrees("end", lastShot) && agrees("end_frame", lastShot);
+}
+
 export function read(value) {
   const kinds = Object.entries(value.evidence ?? {});
   const shots = value.shots.map((fields, index) => ({
@@ -36,7 +44,7 @@ export function read(value) {
   });
   (value.scenes ?? []).forEach((scene, number) => {
     const shot = shots[scene.start_shot];
-    if (!shot || (scene.start ?? shot.from) !== shot.from) {
+    if (!liesOn(scene, shot, shots[scene.end_shot - 1])) {
       throw new RangeError(
         `the time of scene ${number + 1} disagrees with its shots; export the file as a page instead`,
       );
@@ -80,12 +88,13 @@ export const withTitle = (shots, index, title, generated = false) =>
 
 export const withBoundary = (shots, index) => shots.with(index, { ...shots[index], opens: true });
 
-// The joined scene keeps the earlier title, or else the later one.
+// The joined scene keeps the earlier title, unless the later one is the only one, or the only one that a person gave.
 export function withoutBoundary(shots, index) {
   const { title, generated } = shots[index];
   const earlier = shots.findLastIndex((shot, place) => shot.opens && place < index);
   const joined = shots.with(index, { ...shots[index], opens: false, title: "" });
-  return shots[earlier].title ? joined : withTitle(joined, earlier, title, generated);
+  const takesLater = !shots[earlier].title || (shots[earlier].generated && title && !generated);
+  return takesLater ? withTitle(joined, earlier, title, generated) : joined;
 }
 
 const endingAt = (shot, { frame, time }) => ({

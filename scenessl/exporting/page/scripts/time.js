@@ -40,14 +40,23 @@ export function timecodeAt({ rate, offset, first, dropFrame }, seconds) {
 const ROUNDING_SECONDS = 0.001;
 const STEADY_WITHIN_FRAMES = 0.3;
 
+// Published lists of shots leave out the frames of dissolves.
+function withGapsFilled(spans) {
+  return spans.flatMap((span, index) => {
+    const next = spans[index + 1];
+    if (!next || next.start_frame <= span.end_frame) return [span];
+    return [span, { start: span.end, end: next.start, start_frame: span.end_frame, end_frame: next.start_frame }];
+  });
+}
+
 // When each frame is shown. `spans` have a start and an end, in both seconds and frames.
 // At a variable rate the times inside a span are estimates, until `fetchTimes` has given the true ones.
 export class Frames {
   constructor(spans, rate, fetchTimes = null) {
-    this.spans = spans;
+    this.spans = withGapsFilled(spans);
     this.fetchTimes = fetchTimes;
     this.fetched = new Map();
-    this.steady = spans.every((span) => {
+    this.steady = this.spans.every((span) => {
       const expected = (span.end - span.start) * rate;
       return Math.abs(expected - (span.end_frame - span.start_frame)) < STEADY_WITHIN_FRAMES;
     });
