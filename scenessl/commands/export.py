@@ -6,7 +6,7 @@ from pathlib import Path
 from scenessl.commands.batch import Batch
 from scenessl.commands.exports import Exporter, Format
 from scenessl.commands.inputs import Input, find_inputs
-from scenessl.commands.naming import name_uniquely
+from scenessl.commands.naming import name_exports
 from scenessl.commands.outcomes import Outcome, counts_of
 from scenessl.commands.runner import is_corrected
 from scenessl.commands.scheduling import Steps, work_through
@@ -44,8 +44,6 @@ def export(
         if held:
             is_same = (held.source.signature or held.source.path) in (result.source.signature, result.source.path)
             require(is_same, f"{target}: describes another video of the same name; name another output")
-        else:
-            exporter.claim(item.name, result.source)
         is_there = held and (checksum_of(held), held.extras) == (checksum_of(result), result.extras)
         if "json" in formats and not is_there:
             require(not held or type(held) is type(result), f"{target}: holds another kind of result")
@@ -61,4 +59,5 @@ def export(
         return Outcome(item.name, item.path, "done", batch.output, message, counts_of(result))
 
     with batch.held() as scratch:
-        return work_through(batch.share(name_uniquely(found, lambda name: None)), process, batch.decoding)
+        named = name_exports(found, batch.output, exporter.ledger)
+        return work_through(batch.share(named), process, batch.decoding)

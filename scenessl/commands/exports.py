@@ -89,16 +89,6 @@ class Exporter:
                 warnings += self._update_pieces(self.folder / f"{name}.{kind}", result, formats[kind], None)
         return warnings
 
-    def claim(self, name: str, source: Source) -> None:
-        """Refuses a name that another video's exports have, in a folder with no result to say whose they are."""
-        anyones, this_videos = digest("exports", name), digest("exports", name, source.signature or source.path)
-        is_anothers = anyones in self.ledger and this_videos not in self.ledger and self._present(name)
-        require(
-            not is_anothers, f"{self.folder}: holds the exports of another video called {name}; name another output"
-        )
-        self.ledger.note(this_videos)
-        self.ledger.note(anyones)
-
     def find(self, result: Result | Actions, near: Path) -> Path | None:
         source = result.source
         video = find_video(source, near, self.media, thorough=False)

@@ -122,9 +122,11 @@ def copy_with_title(clip: Path, target: Path, title: str | None) -> None:
             copied.metadata.update(track.metadata)
             copied.disposition, copied.time_base = track.disposition, track.time_base
         for packet in source.demux():
+            copied = copy.streams[packet.stream_index]
             # The muxer puts empty subtitles of no length between the others, and will do so again.
-            if packet.duration or (packet.size and packet.stream.type != "subtitle"):
-                packet.stream = copy.streams[packet.stream.index]
+            is_filler = copied.type == "subtitle" and not packet.duration
+            if packet.size and not is_filler:
+                packet.stream = copied
                 copy.mux(packet)
 
 

@@ -102,13 +102,3 @@ def test_thumbnails_stay_at_the_level_that_was_last_asked_for(result, tmp_path):
     scenessl.export(tmp_path / "film.json", tmp_path, ["thumbnails"])
     scenessl.export(tmp_path / "film.json", tmp_path, ["csv"])
     assert sorted(path.stem for path in tmp_path.glob("film.thumbnails/*")) == ["scene-001", "scene-002", "scene-003"]
-
-
-def test_the_exports_of_another_video_of_the_same_name_are_not_replaced(result, tmp_path):
-    (tmp_path / "card").mkdir()
-    (other,) = scenessl.shots(media.write(tmp_path / "card/film.mp4", media.film([20], seed=1)), tmp_path / "card")
-    scenessl.export(tmp_path / "film.json", tmp_path / "final", ["edl"])
-    before = (tmp_path / "final/film.edl").read_text()
-    with pytest.raises(scenessl.BatchError, match="exports of another video"):
-        scenessl.export(other.output, tmp_path / "final", ["csv"])
-    assert (tmp_path / "final/film.edl").read_text() == before
