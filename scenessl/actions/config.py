@@ -52,7 +52,7 @@ class BacktalConfig:
     separation_weight: float = 1.0
     affinity_weight: float = 0.0
     affinity_convolution: bool = False
-    exclusion_weight: float = added(3.0, formerly=0.0)
+    exclusion_weight: float = added(0.5, formerly=0.0)
     sparsity: float = 1e-4
     curves: Literal["chances", "logits"] = added("chances", formerly="logits")
     class_threshold: float = 0.0
