@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from scenessl.commands import released
 from scenessl.commands.batch import Batch
 from scenessl.commands.exports import Format
 from scenessl.commands.finding_actions import actions_method, formats_for
@@ -104,5 +105,12 @@ def cluster_actions(
     if any(item.kind == "video" for item in found):
         _ = embedding.space  # an encoder that cannot be loaded stops the batch, and not each video
     method = actions_method(embedding, read, find, key=lambda item: options_key(options_for(item)))
+
+    def released_settings(item: Input, shots: str) -> str:
+        name = "finch" if plain else "twfinch"
+        return released.actions_settings(item, shots, embedding, options.rows, name, options_for(item).k, None)
+
+    if precision == "auto":
+        method = replace(method, released_settings=released_settings)
     batch = Batch(Path(output), Decoding(jobs=jobs), force, shard, formats_for(found, formats), media)
     return run(found, batch, method)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from scenessl.actions.config import T3alConfig
+from scenessl.commands import released
 from scenessl.commands.batch import Batch
 from scenessl.commands.exports import Format
 from scenessl.commands.finding_actions import actions_method, formats_for
@@ -146,7 +147,12 @@ def _with_model(
     def key(item: Input) -> str:
         return options_key(shared_key, duration_of(item))
 
-    return actions_method(embedding, read, find, key, needs_streams=bool(card.streams))
+    def released_settings(item: Input, shots: str) -> str:
+        used = released.locator_fingerprint(Path(model)), duration_of(item)
+        return released.actions_settings(item, shots, embedding, options.rows, locator.method, used, options.min_score)
+
+    method = actions_method(embedding, read, find, key, needs_streams=bool(card.streams))
+    return replace(method, released_settings=released_settings) if options.precision == "auto" else method
 
 
 def _by_name(
