@@ -59,7 +59,9 @@ def _is_video(path: Path) -> bool:
 
 def videos_among(files: list[Path]) -> tuple[list[Path], list[Path]]:
     """The video files and the folders of numbered frames; and the files that are neither those nor in those."""
-    videos, frames, others = [], set(), []
+    videos: list[Path] = []
+    others: list[Path] = []
+    frames: set[Path] = set()
     for folder in {file.parent for file in files}:
         pictures = numbered_frames(folder).values()
         if pictures:

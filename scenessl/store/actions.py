@@ -56,8 +56,9 @@ def _parts(actions: Actions) -> dict[str, str]:
 
 def _marks(ranges: np.ndarray | None) -> list[str]:
     """A tiny hash of each segment's times, or frames, which shows the edited ones even if others come and go."""
-    rows = [] if ranges is None else ranges.astype("<f8")
-    return [xxhash.xxh32_hexdigest(row.tobytes())[:_MARK_LENGTH] for row in rows]
+    if ranges is None:
+        return []
+    return [xxhash.xxh32_hexdigest(row.tobytes())[:_MARK_LENGTH] for row in ranges.astype("<f8")]
 
 
 def actions_checksum(actions: Actions) -> str:
