@@ -9,7 +9,7 @@ from scenessl.core.wording import counted
 from scenessl.runtime.files import VIDEO_SUFFIXES, signature, walk
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import log
-from scenessl.video.frame_folders import numbered_frames
+from scenessl.video.frame_folders import is_frame_folder, numbered_frames
 
 # What systems, tools and scenessl itself keep out of sight. Any other name may start with a dot and still be a film's.
 _HOUSEKEEPING = re.compile(
@@ -62,11 +62,9 @@ def videos_among(files: list[Path]) -> tuple[list[Path], list[Path]]:
     videos: list[Path] = []
     others: list[Path] = []
     frames: set[Path] = set()
-    for folder in {file.parent for file in files}:
-        pictures = numbered_frames(folder).values()
-        if pictures:
-            videos.append(folder)
-            frames.update(pictures)
+    for folder in filter(is_frame_folder, {file.parent for file in files}):
+        videos.append(folder)
+        frames.update(numbered_frames(folder).values())
     for file in files:
         if file not in frames:
             (videos if _is_video(file) else others).append(file)

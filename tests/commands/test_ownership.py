@@ -250,3 +250,12 @@ def test_a_hand_edit_outlasts_a_rerun_and_reaches_the_export(tmp_path, video, en
     assert scenessl.segment(video, tmp_path / "out", encoder, formats=[], scenes=1)[0].status == "skipped"
     scenessl.export(outcome.output, tmp_path / "final", ["edl"])
     assert exported in (tmp_path / "final/film.edl").read_text()
+
+
+def test_exports_of_namesakes_keep_their_names_from_run_to_run(tmp_path, library):
+    for folder in "ab":
+        scenessl.shots(library / folder, tmp_path / folder)
+    for folder in "abab":
+        scenessl.export(tmp_path / folder, tmp_path / "final", ["edl"])
+    events = {path.name: path.read_text().count("FROM CLIP NAME") for path in tmp_path.glob("final/*.edl")}
+    assert events == {"movie.edl": 2, "movie-b.edl": 3}

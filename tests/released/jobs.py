@@ -116,6 +116,7 @@ def _write_all():
     for name, make in OUTPUTS.items():
         make(name)
     scenessl.cluster_actions("planted/a.npz", "clusters", 3)
+    scenessl.locate_actions("planted/a.npz", "detections", "backtal")
     scenessl.index("features", output="index")
     with mock.patch.object(structures, "EXACT_UP_TO", 10):
         scenessl.index("planted", output="compressed")

@@ -81,3 +81,9 @@ def test_a_timecode_typed_into_an_old_result_is_not_lost():
     Path("shots/film.json").write_text(json.dumps(value))
     scenessl.shots("film.mp4", "shots", decoding=scenessl.Decoding(max_shot=60))
     assert json.loads(Path("shots/film.json.1.bak").read_text()) == value
+
+
+def test_old_actions_are_made_again_only_for_other_options():
+    assert [scenessl.cluster_actions("planted/a.npz", "clusters", k)[0].status for k in (3, 4)] == ["skipped", "done"]
+    located = [scenessl.locate_actions("planted/a.npz", "detections", model)[0] for model in ("backtal", "scnn")]
+    assert [outcome.status for outcome in located] == ["skipped", "done"]
