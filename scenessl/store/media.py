@@ -9,6 +9,8 @@ from scenessl.core.errors import expect
 from scenessl.core.timeline import Source
 from scenessl.runtime.files import PathLike, content_hash, existing, signature, size_of, walk
 
+_FOLDERS_UP = 2
+
 
 def video_name(source: Source) -> str:
     """The file's name, whichever system wrote its path."""
@@ -48,7 +50,10 @@ def _places(source: Source, folder: Path | None, media: PathLike | None) -> Iter
         yield Path(os.path.normpath(folder.absolute() / source.relative_path))
     yield Path(source.path or "")
     if folder:
-        yield from (folder / name, folder.absolute().parent / name)
+        # Where no relative path was recorded, the end of the old path may still lead to it from a folder nearby.
+        old_parts = PureWindowsPath(source.path or "").parts[1:]
+        for root in (folder.absolute(), *folder.absolute().parents[:_FOLDERS_UP]):
+            yield from (root.joinpath(*old_parts[-length:]) for length in range(1, len(old_parts) + 1))
     if media:
         below = [path for path in _all_under(existing(media)) if path.suffix.lower() == Path(name).suffix.lower()]
         yield from sorted(below, key=lambda path: path.name != name)  # it may have been renamed too

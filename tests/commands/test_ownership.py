@@ -158,6 +158,14 @@ def test_a_video_that_has_moved_is_found(tmp_path, move):
     assert str(video) in (tmp_path / "final/film.otio").read_text()
 
 
+def test_a_store_finds_its_videos_when_the_whole_job_has_moved(tmp_path, encoder):
+    (job := tmp_path / "job/footage/day1").mkdir(parents=True)
+    scenessl.ingest(media.write(job / "film.mp4", media.film()), tmp_path / "job/work/store")
+    sent = (tmp_path / "job").rename(tmp_path / "sent")
+    scenessl.segment(sent / "work/store", sent / "out", encoder, formats=["otio"])
+    assert str(sent / "footage/day1/film.mp4") in (sent / "out/film.otio").read_text()
+
+
 def test_another_video_in_its_place_is_not_taken_for_it(tmp_path, video):
     (outcome,) = scenessl.shots(video, tmp_path / "out")
     media.write(video, media.film(seed=1))
