@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from scenessl.core.timeline import Source
 
-_LABEL = re.compile(r"\d\d[:;]\d\d[:;]\d\d[:;.]\d{2,3}")
+LABEL = re.compile(r"\d\d[:;]\d\d[:;]\d\d[:;.]\d{2,3}")
 _WHOLE_SECONDS = slice(0, len("HH:MM:SS"))
 _LEAST_TIMECODE_RATE = 24
 
@@ -23,7 +23,7 @@ class Timecode:
         """A video's own timecode, or one from zero if it has none."""
         rate = source.rate or Fraction(25)
         label = source.timecode or ""
-        if not _LABEL.fullmatch(label):
+        if not LABEL.fullmatch(label):
             return cls(rate)
         drop_frame = _is_drop_frame(label, rate)
         return cls(rate, drop_frame, cls(rate, drop_frame).frames_to(label))
@@ -59,7 +59,7 @@ def label_at_full_rate(label: str, count: int, rate: Fraction) -> str:
 
     The track's rate is the one at which its `count` of frames from midnight reaches the seconds of its `label`.
     """
-    if not _LABEL.fullmatch(label):
+    if not LABEL.fullmatch(label):
         return label
     drop_frame = _is_drop_frame(label, rate)
     for frames_a_count in range(1, round(rate) // _LEAST_TIMECODE_RATE + 1):

@@ -1,6 +1,5 @@
 """Result files: `NAME.json`, of shots and scenes or of actions."""
 
-import re
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypedDict
@@ -8,6 +7,7 @@ from typing import Any, TypedDict
 from scenessl.core.errors import InputError, check_format, expect, reading, require
 from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
+from scenessl.core.timecode import LABEL
 from scenessl.core.timeline import Source
 from scenessl.runtime.files import PathLike, existing, write_json
 from scenessl.runtime.shapes import Number, load_json, shaped
@@ -17,7 +17,6 @@ from scenessl.store.media import renamed, seen_from, video_name
 
 FORMAT = 1
 _SOURCE_AT_THE_TOP = ("display_size", "partial")
-_TIMECODE = re.compile(r"(\d\d[:;]){2}\d\d[:;.]\d{2,3}")
 
 
 class _Head(TypedDict, total=False):
@@ -71,7 +70,7 @@ def _check_edits(result: Result | Actions, head: _Head) -> None:
     """Refuses the edits that could not be honoured."""
     timecode = result.source.timecode
     if result.corrected and timecode:
-        expect(_TIMECODE.fullmatch(timecode), f"the timecode {timecode[:40]!r} is not written as 01:00:00:00")
+        expect(LABEL.fullmatch(timecode), f"the timecode {timecode[:40]!r} is not written as 01:00:00:00")
     if not result.corrected:
         for key, value in _extent(result).items():
             expect(head.get(key, value) == value, f"'{key}' is where the last shot ends, which is {value}")

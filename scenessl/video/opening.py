@@ -12,7 +12,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from scenessl.core.errors import InputError, reading, require
-from scenessl.core.timecode import label_at_full_rate
+from scenessl.core.timecode import LABEL, label_at_full_rate
 from scenessl.core.timeline import nominal_rate
 from scenessl.runtime.files import within_limit
 from scenessl.runtime.pixels import MAX_PIXELS, check_size
@@ -124,6 +124,7 @@ class OpenVideo:
         """Of the first frame, counted at the video's own rate."""
         tags = [self.stream.metadata, self.container.metadata, *(track.metadata for track in self.container.streams)]
         labels = [found[key] for found in tags for key in ("timecode", "TIMECODE") if key in found]
+        labels = list(filter(LABEL.fullmatch, labels))
         if not labels:
             return None
         count = self._timecode_count()
