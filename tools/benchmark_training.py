@@ -240,10 +240,9 @@ def main() -> None:
             rows.append(
                 ("embed", plain, ours, f"mean cosine {np.vecdot(unit_length(theirs), unit_length(vectors)).mean():.4f}")
             )
-        table(
-            ["Shots a second", "Plain", "scenessl", "Ratio", ""],
-            ((name, a, b, b / a, note) for name, a, b, note in rows),
-        )
+        if rows:
+            compared = [(name, theirs, ours, ours / theirs, note) for name, theirs, ours, note in rows]
+            table(["Shots a second", "Plain", "scenessl", "Ratio", ""], compared)
         if "selector" in arguments.parts:
             costs = {
                 "scene": apart(selector_cost, store, "scene", arguments.batch, 5),
