@@ -3,7 +3,7 @@
     python tools/train_shot_detector.py FILMS --cache DIR
 
 FILMS holds the videos that tools/shot_training/takes.yaml names. The cache keeps their frames and the measured clips,
-about 4 GB in all; empty it after a change to the measures or to tools/shot_training.
+about 6 GB in all; empty it after a change to the measures or to tools/shot_training.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from safetensors.numpy import save_file
 from shot_training.footage import Footage
-from shot_training.splicing import KIND, UNSURE, labelled_clip
+from shot_training.splicing import KIND, SAMPLES, UNSURE, labelled_clip
 from torch.nn import functional
 
 from scenessl.runtime.machine import keep_freed_memory
@@ -24,8 +24,11 @@ from scenessl.video.network import BLANK, CUT, DILATIONS, GRADUAL, KINDS, WEIGHT
 CLIPS_A_PART = 250
 CELL_WIDTH, STATE_WIDTH, HIDDEN_WIDTH = 32, 48, 64
 BATCH = 8
-LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.05
+LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
 LOSS_WEIGHTS = {CUT: 8, GRADUAL: 1, BLANK: 0.3, KIND: 0.15}  # cuts are few among the samples, and matter most
+# In standard deviations. Without noise, the network knows each clip by the exact levels of its measures.
+CLIP_NOISE, SAMPLE_NOISE = 0.12, 0.12
+CROP = 208  # samples
 PARTS = ("cells", "whole", "labels")
 
 
@@ -49,6 +52,16 @@ def measured_clips(films: Path, cache: Path, seed: int, count: int) -> list[tupl
 
 def stacked(clips: list[tuple[np.ndarray, ...]]) -> list[torch.Tensor]:
     return [torch.from_numpy(np.stack(part)).float() for part in zip(*clips)]
+
+
+def noisy_batch(clips: list[tuple[np.ndarray, ...]], spreads: dict[str, tuple]) -> list[torch.Tensor]:
+    first = int(torch.randint(SAMPLES - CROP + 1, ()))
+    cells, whole, labels = stacked([tuple(part[first : first + CROP] for part in clip) for clip in clips])
+    cells += CLIP_NOISE * spreads["cells"][0] * torch.randn_like(cells[:, :1, :1])
+    whole += spreads["whole"][0] * (
+        CLIP_NOISE * torch.randn_like(whole[:, :1]) + SAMPLE_NOISE * torch.randn_like(whole)
+    )
+    return [cells, whole, labels]
 
 
 def initial_weights(cell_measures: int, whole_measures: int) -> dict[str, torch.Tensor]:
@@ -102,7 +115,8 @@ def train(clips: list[tuple[np.ndarray, ...]], epochs: int, seed: int) -> dict[s
     for epoch in range(epochs):
         sums = dict.fromkeys(LOSS_WEIGHTS, 0.0)
         for batch in torch.randperm(len(clips))[: steps * BATCH].view(steps, BATCH).tolist():
-            cells, whole, labels = stacked([clips[number] for number in batch])
+            chosen = [clips[number] for number in batch]
+            cells, whole, labels = noisy_batch(chosen, spreads)
             found = losses(logits(standardising(weights, spreads), cells, whole, torch), labels)
             optimiser.zero_grad()
             sum(LOSS_WEIGHTS[column] * loss for column, loss in found.items()).backward()
@@ -121,7 +135,7 @@ def main() -> None:
     parser.add_argument("films", type=Path)
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
-    parser.add_argument("--clips", type=int, default=4000)
+    parser.add_argument("--clips", type=int, default=6500)
     parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

@@ -51,8 +51,7 @@ class _Pictures:
 
     def __init__(self, thumbnails: np.ndarray) -> None:
         count = len(thumbnails)
-        self.bytes = np.ascontiguousarray(thumbnails[:, :HEIGHT])
-        self.full = self.bytes.astype(np.float32)
+        self.full = thumbnails[:, :HEIGHT].astype(np.float32)
         self.half = _halved(self.full)
         self.quarter = _halved(self.half)
         chroma = _halved(thumbnails[:, HEIGHT:].reshape(count, HEIGHT, WIDTH // 2).astype(np.float32)) - 128
@@ -173,15 +172,19 @@ def _camera_moves(pictures: _Pictures) -> Iterator[np.ndarray]:
 
 def _seams(pictures: _Pictures) -> Iterator[np.ndarray]:
     """Whether a straight edge across the whole picture has just appeared somewhere, as in a wipe or a push."""
-    across, down = (np.minimum(edges, _STRONG_EDGE) for edges in pictures.edges)
-    for lines in (np.ones(HEIGHT, np.float32) @ across / HEIGHT, down @ np.ones(WIDTH, np.float32) / WIDTH):
+    for axis, edges in zip((2, 1), pictures.edges):
+        lines = _line_means(np.minimum(edges, _STRONG_EDGE), axis)
         before, after = _ends(lines, 2)
         yield (_middle(lines) - np.maximum(before, after)).max(axis=1)
         yield _middle(lines.max(axis=1) - lines.mean(axis=1))
-        # A seam is a pixel or two wide, and stands out from the lines on both sides.
-        ridges = lines[:, 2:-1] + lines[:, 1:-2] - 2 * np.maximum(lines[:, 3:], lines[:, :-3])
-        before, after = _ends(ridges, 4)
-        yield (_middle(ridges) - np.minimum(before, after).clip(min=0)).max(axis=1)
+        # However busy the picture, the step across a seam is larger than the steps beside it, all along its length.
+        step = _difference(np.roll(pictures.full, 1, axis), np.roll(pictures.full, -1, axis))
+        beside = np.roll(edges, 1, axis) + np.roll(edges, -2, axis)
+        sharpness = step / (step + beside + 2 * _NOISE)
+        lines = _line_means(sharpness, axis)[:, 2:-2]
+        before, after = _ends(lines, 4)
+        yield _middle(lines.max(axis=1))
+        yield (_middle(lines) - np.maximum(np.minimum(before, after), _middle(lines).mean(axis=1)[:, None])).max(axis=1)
 
 
 def _unexplained(
@@ -192,7 +195,7 @@ def _unexplained(
     # Dividing by its strength nearby leaves detail the same in any light.
     detail /= _blurred(np.abs(detail)) + (_NOISE / 2 + _FAINT * contrast)[:, None, None]
     amount = _SPREAD * _cells(np.abs(detail)) + 2 * _NOISE
-    shifts = list(product(range(-reach, reach + 1), repeat=2))
+    shifts = list(product(range(-reach, reach + 1), range(-reach, reach + 1)))
     for lag, errors in zip(lags, _shift_errors(_as_bytes(detail), lags, shifts, _COLUMNS)):
         present = np.add(*_ends(amount, lag))
         rigid = errors.sum(axis=2, dtype=np.uint16).min(axis=0)
@@ -244,6 +247,12 @@ def _cells(stack: np.ndarray, columns: int = _COLUMNS) -> np.ndarray:
     while stack.shape[2] > columns:
         stack = _halved(stack)
     return stack.reshape(len(stack), -1)
+
+
+def _line_means(stack: np.ndarray, axis: int) -> np.ndarray:
+    """Of each row for axis 1, and of each column for axis 2. A product is several times as fast as `mean`."""
+    lines = stack if axis == 1 else stack.swapaxes(1, 2)
+    return lines @ np.full(lines.shape[2], 1 / lines.shape[2], np.float32)
 
 
 def _blurred(stack: np.ndarray) -> np.ndarray:

@@ -9,9 +9,10 @@ from scenessl.video.network import BLANK, CUT, GRADUAL, GRADUAL_KINDS, KINDS
 from scenessl.video.sampling import SAMPLE_RATE
 
 # Gradual transitions are far rarer in real video than in training, so their odds must be this much better than a cut's.
-_GRADUAL_ODDS = 10
-_EDGE = 0.8  # of the threshold: a gradual transition extends as far as it is this likely
+_GRADUAL_ODDS = 6
+_EDGE = 0.6  # of the threshold: a gradual transition extends as far as it is this likely
 _SHORTEST_GRADUAL = 2
+_SHORTEST_OPENING = 4  # before this, no motion has been seen that a step could be judged against
 _SLACK = 2  # the network may misplace the end of a gradual transition by this many samples
 _LONGEST_FADE_BLANK = 2 * SAMPLE_RATE  # a longer blank is a shot of its own
 _LONGEST_CUT_BLANK = SAMPLE_RATE // 4  # the same, where it is cut to and cut from
@@ -33,7 +34,7 @@ class Found:
 def find_transitions(probabilities: np.ndarray, threshold: float, opens: bool, closes: bool) -> list[Found]:
     """In a stretch of `[sample, output]` probabilities, which may be the one that `opens` or `closes` the video."""
     blank = probabilities[:, BLANK] > 0.5
-    cuts = _cuts(probabilities[:, CUT], threshold)
+    cuts = [cut for cut in _cuts(probabilities[:, CUT], threshold) if not opens or cut.start >= _SHORTEST_OPENING]
     found = []
     for gradual in _graduals(probabilities, threshold):
         inside = [cut for cut in cuts if _is_part_of(cut, gradual, blank)]
@@ -76,7 +77,7 @@ def _graduals(probabilities: np.ndarray, threshold: float) -> list[Found]:
     found = []
     for first, end in _runs(probabilities[:, GRADUAL] > _EDGE * threshold):
         likelihood = probabilities[first:end, GRADUAL]
-        if (likelihood > odds / (1 + odds)).sum() >= _SHORTEST_GRADUAL:
+        if end - first >= _SHORTEST_GRADUAL and likelihood.max() > odds / (1 + odds):
             votes = likelihood @ probabilities[first:end, KINDS]
             found.append(Found(GRADUAL_KINDS[votes.argmax()], first, end, (first + end) // 2))
     return found

@@ -17,13 +17,13 @@ from scenessl.video.keyframes import Keyframes
 from scenessl.video.pictures import Pictures
 from scenessl.video.seeking import first_picture
 
-_CANDIDATES_A_SECOND = 6
 # Variable-rate files declare rates that no stretch of them has.
 _LEAST_FPS, _MOST_FPS = 5, 60
 _BAR_LINES = 360
-# Bars are looked for in every candidate at first, so that a short video has enough, and then in fewer.
+# Bars are looked for often at first, so that a short video has enough looks, and then less often.
+_EARLY_LOOKS_A_SECOND = 6
 _EARLY_FRAMES, _LATER_SPACING = 256, 8
-_AHEAD_PIXELS, _LEAST_AHEAD, _MOST_AHEAD = 24_000_000, 2, 48
+_AHEAD_PIXELS, _LEAST_AHEAD, _MOST_AHEAD = 24_000_000, 2, 128
 
 
 class Viewing:
@@ -31,9 +31,8 @@ class Viewing:
 
     def __init__(self, decoder: Decoder, keyframes: Keyframes | None, report: Report) -> None:
         self._decoder, self._keyframes, self._report, self._bars = decoder, keyframes, report, Bars()
-        self.fps = min(max(float(decoder.rate), _LEAST_FPS), _MOST_FPS)
-        self.stride = max(round(self.fps / _CANDIDATES_A_SECOND), 1)
-        """The frames from one candidate for a keyframe to the next."""
+        fps = min(max(float(decoder.rate), _LEAST_FPS), _MOST_FPS)
+        self._early_spacing = max(round(fps / _EARLY_LOOKS_A_SECOND), 1)
 
     def frames(self) -> Generator[tuple[int, av.VideoFrame], None, None]:
         """Numbered from 0, and decoded on another thread while the ones before them are analysed."""
@@ -56,7 +55,7 @@ class Viewing:
             self.pictures = Pictures(frame, self._decoder.pixel_aspect, self._decoder.path)
             if self._keyframes:
                 self._keyframes.begin(self.pictures, self._bars)
-        spacing = self.stride if index < _EARLY_FRAMES else _LATER_SPACING * self.stride
+        spacing = self._early_spacing if index < _EARLY_FRAMES else _LATER_SPACING * self._early_spacing
         if index % spacing == 0:
             self._bars.add(self.pictures.grey(frame, min(self.pictures.display_size[1], _BAR_LINES)))
             self._report(self._decoder.done)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from scenessl.core.errors import MismatchError
+from scenessl.core.errors import InputError, MismatchError
 from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Transition
 from scenessl.runtime.images import decode_jpeg
@@ -140,11 +140,26 @@ def test_cuts_are_on_the_very_frame_at_any_rate(detect, rate):
 
 
 @pytest.mark.parametrize("length", [1, 8, 25, 50])
-def test_a_dissolve_is_one_boundary(starts, length, request):
-    if request.node.callspec.id == "dark-50":
-        pytest.xfail("the weights miss slow dissolves in the dark")
+def test_a_dissolve_is_one_boundary(starts, length):
     (found,) = starts(media.dissolve(media.shot(1, 90, speed=0.2), media.shot(2, 90, speed=0.2), length))
     assert 90 - length <= found <= 90
+
+
+def test_nine_in_ten_gradual_transitions_are_named_and_spanned(detect):
+    random = np.random.default_rng(0)
+    frames, planted = media.shot(0, 70), []
+    for number, kind in enumerate(["dissolve", "fade", "wipe", "push"] * 5):
+        count = 2 * int(random.integers(5, 13))
+        first = len(frames) - (count // 2 if kind == "fade" else count)
+        planted.append((kind.replace("push", "wipe"), first, first + count))
+        frames = joined(kind, frames, media.shot(number + 1, 70, speed=random.uniform(0, 0.6)), count)
+    timeline = detect(frames)
+    right = [
+        any(found.kind == kind and np.abs(np.subtract(found.frames, span)).max() <= 5 for found in timeline.transitions)
+        for kind, *span in planted
+    ]
+    assert sum(right) >= 18
+    assert len(timeline) <= 22
 
 
 @pytest.mark.parametrize("level", [0, 255])
@@ -156,7 +171,14 @@ def test_a_fade_is_one_boundary_and_opening_and_closing_fades_are_none(starts, l
     assert 50 <= found <= 84
 
 
-@pytest.mark.xfail(reason="the weights have seen too few flat colours", strict=True)
+def test_a_short_blank_is_part_of_a_fade_and_a_long_one_is_a_shot(detect):
+    timeline = detect([*media.shot(1, 40), *blank(3), *media.shot(2, 40), *blank(80), *media.film((40, 40))])
+    assert starts_of(timeline) == [41, 83, 163, 203]
+    beside_blank = Transition("cut", blank=True)
+    fade = Transition("fade", (40, 43), blank=True)
+    assert timeline.transitions == [Transition("cut"), fade, beside_blank, beside_blank, Transition("cut")]
+
+
 def test_cuts_between_flat_colours(detect):
     colours = [(200, 30, 30), (30, 30, 200), (128, 128, 128), (255, 255, 255), (0, 0, 0)]
     assert starts_of(detect([frame for colour in colours for frame in blank(20, colour)])) == [20, 40, 60, 80]
@@ -185,6 +207,21 @@ def test_batches_leave_no_trace(tmp_path, monkeypatch):
     batched = scanned(path)
     assert starts_of(whole)[:39] == lengths.cumsum()[:39].tolist()
     assert (starts_of(batched), batched.transitions) == (starts_of(whole), whole.transitions)
+
+
+def test_sensitivity_decides_on_slight_changes(tmp_path):
+    """Another picture is switched in and out, more strongly each time."""
+    frames = media.shot(0, 390, speed=0.25)
+    other = media.shot(1, 390, speed=0.25)
+    for piece in range(1, 13, 2):
+        for number in range(30 * piece, 30 * piece + 30):
+            frames[number] = cv2.addWeighted(frames[number], 1 - piece / 16, other[number], piece / 16, 0)
+    path = media.write(tmp_path / "a.mp4", frames)
+    few, usual, many = (set(starts_of(scanned(path, sensitivity=level))) for level in (0, 0.5, 1))
+    assert few <= usual <= many
+    assert few < many
+    with pytest.raises(InputError, match="from 0 to 1"):
+        scanned(path, sensitivity=2)
 
 
 def test_a_blended_cut_is_one_cut_at_its_likelier_sample():

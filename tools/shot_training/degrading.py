@@ -110,7 +110,7 @@ def changing_light(dice: Dice, clip: np.ndarray, moments: np.ndarray) -> np.ndar
     """A lamp is switched, a cloud passes, or the exposure adjusts."""
     since = next(_events(dice, moments, 10))
     progress = eased(dice.sign() * (since + 1e-3) / dice.pick({1e-4: 2, dice.scale(0.1, 2): 3}) + 0.5)
-    gains = dice.scale(0.3, 2.5) * dice.uniform(0.85, 1.15, 3) - 1
+    gains = dice.scale(0.35, 2.2) * dice.uniform(0.9, 1.1, 3) - 1
     return clip * (1 + per_frame(progress[:, None] * gains) * _patch_of_light(dice))
 
 

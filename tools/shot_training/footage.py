@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from scenessl.video.thumbnails import HEIGHT, WIDTH
-from shot_training.drawing import CANVAS, Dice, Pose, as_clip, eased, views, warped
+from shot_training.drawing import CANVAS, Dice, Pose, as_clip, eased, shrunk, views, warped
 
 _FILM_RATE = 24
 _LIVE_ACTION_WEIGHT = 2.5  # there is far less of it than of the animated film
@@ -66,6 +66,8 @@ def film(dice: Dice, pictures: list[np.ndarray], moments: np.ndarray, liveliness
     # A jump in time is not a movement while the shutter is open.
     speeds = np.minimum(speeds, np.roll(speeds, -1, axis=0))
     smears = 1 + 2 * (speeds * dice.pick({0: 1, 0.15: 1, 0.3: 1})).clip(0, 12).astype(int)
+    if all(picture is pictures[0] for picture in pictures) and (placings == placings[0]).all():
+        return np.repeat(as_clip([shrunk(warped(pictures[0], placings[0], size, cv2.BORDER_REFLECT))]), len(moments), 0)
     frames = []
     for picture, view, smear in zip(pictures, placings, smears.tolist()):
         seen = warped(picture, view, size, cv2.BORDER_REFLECT)

@@ -8,7 +8,7 @@ from scenessl.video.network import BLANK, CUT, GRADUAL, GRADUAL_KINDS, KINDS
 from scenessl.video.sampling import SAMPLE_RATE
 from scenessl.video.thumbnails import HEIGHT, WIDTH
 from shot_training import degrading, joins
-from shot_training.drawing import LUMA, Dice
+from shot_training.drawing import LUMA, Dice, X, Y
 from shot_training.footage import Footage
 from shot_training.scenes import SHORTEST_JUMP, Scenes
 
@@ -18,14 +18,25 @@ KIND = KINDS.start
 UNSURE = -1
 """A label that nothing is learnt from."""
 
-_GENRES = {"film": 54, "action": 13, "vlog": 10, "cartoon": 8, "slides": 7, "patterns": 3, "night": 2, "tape": 3}
+_GENRES = {
+    "film": 53,
+    "action": 14,
+    "vlog": 7,
+    "cartoon": 9,
+    "slides": 7,
+    "patterns": 4,
+    "cards": 1.5,
+    "night": 2,
+    "tape": 3,
+}
 _SCENES = {
-    "film": {"real": 84, "panorama": 4, "photograph": 3, "tabletop": 3, "title": 2, "plain": 1, "credits": 1.5},
-    "action": {"real": 15, "panorama": 1},
+    "film": {"real": 84, "panorama": 2.5, "photograph": 3, "tabletop": 3, "title": 2, "plain": 1, "credits": 1.5},
+    "action": {"real": 25, "panorama": 1},
     "vlog": {"real": 2, "tabletop": 1},
-    "cartoon": {"cartoon": 4, "real": 1},
+    "cartoon": {"cartoon": 3, "real": 1},
     "slides": {"slide": 14, "photograph": 1, "real": 0.5},
     "patterns": {"pattern": 5, "plain": 1},
+    "cards": {"plain": 4, "title": 1},
     "night": {"night_sky": 3, "real": 1},
     "tape": {"real": 6, "snow": 3, "plain": 1},
 }
@@ -53,8 +64,9 @@ _THROUGHOUT = {
 _BLANK_BELOW, _PICTURE_ABOVE = 1.5, 4  # grey levels of deviation
 _SHORT_BLANK_SECONDS = 0.4  # a longer blank inside a fade is left for the detector's rules to bridge
 _CLEAR_JUMP = 2  # how many times the steps beside it a jump must be, to count as a cut
-_SLIGHT_JUMP, _LARGE_JUMP = 0.13, 0.22  # of the picture's contrast: below one it is no cut, above the other it is
-_SECONDS = {"dissolve": (0.13, 2.8), "wipe": (0.25, 2.2), "push": (0.22, 1.3)}
+_SLIGHT_JUMP, _LARGE_JUMP = 0.16, 0.24  # of the picture's contrast: below one it is no cut, above the other it is
+_SECONDS = {"dissolve": (0.1, 2.8), "wipe": (0.25, 2.2), "push": (0.25, 1.2)}
+_UNRELATED = 0.35  # the correlation below which two pictures have nothing in common
 _LOOKS_ALIKE = 3  # grey levels between two shots, below which a gradual transition cannot be seen
 
 
@@ -119,10 +131,10 @@ class _Edit:
     def _choose_join(self) -> _Join:
         dice = self._dice
         if not dice.chance(self._gradual_share):
-            return _Join("blended cut", 1) if self._rate > 20 and dice.chance(0.05) else _Join()
-        kind = dice.pick({"dissolve": 4.2, "fade": 2.6, "wipe": 2.2, "push": 1.3})
+            return _Join("blended cut", 1) if self._rate > 20 and dice.chance(0.07) else _Join()
+        kind = dice.pick({"dissolve": 4.2, "fade": 2.6, "wipe": 2.2, "push": 1.9})
         if kind != "fade":
-            return _Join(kind, max(self._frames(dice.scale(*_SECONDS[kind])), 3))
+            return _Join(kind, max(self._frames(dice.scale(*_SECONDS[kind])), 2))
         seconds = dice.scale(0.1, 2.2)
         sides = dice.pick({(1, 1): 14, (1, 0): 2.5, (0, 1): 2.5, (0, 0): 1})
         falling, rising = (side * self._frames(seconds * dice.scale(0.6, 1.6)) for side in sides)
@@ -139,6 +151,9 @@ class _Edit:
         for jump in jumps:
             moments[jump:] += dice.scale(1.1 * SHORTEST_JUMP, 4)
         shot = getattr(self._scenes, scene)(moments)
+        if scene != "snow" and (self._rate < 20 or (np.diff(moments) == 0).any()):
+            # A held picture that gives way to an unrelated one cannot be told from a cut.
+            self.labels[start + 1 : start + length, CUT][_likeness_of_neighbours(shot) < _UNRELATED] = UNSURE
         for jump in jumps:
             self.labels[start + jump, CUT] = _jump_label(shot, jump)
         if scene in ("real", "cartoon", "photograph", "panorama") and length > self._frames(0.6):
@@ -173,7 +188,8 @@ class _Edit:
             return
         if join.kind == "blended cut":
             share = dice.uniform(0.2, 0.8)
-            before += share * (after - before)
+            is_torn = dice.chance(0.25)
+            before += (dice.sign() * dice.choice([X, Y]) < 2 * share - 1 if is_torn else share) * (after - before)
             labels[:, CUT] = (1, UNSURE) if share > 0.5 else (UNSURE, 1)
             return
         labels[:-1, GRADUAL], labels[:-1, KIND] = 1, GRADUAL_KINDS.index("wipe" if join.kind == "push" else join.kind)
@@ -202,7 +218,7 @@ class _Edit:
         moments = np.arange(self._count) / self._rate
         if self._genre == "slides":
             return self._with_speaker(clip, moments) if dice.chance(0.5) else clip
-        lighting = dice.pick(_LIGHTING) if self._rate > 10 else None
+        lighting = dice.pick(_LIGHTING) if self._rate > 10 and self._genre != "cards" else None
         if lighting:
             clip = lighting(dice, clip, moments).clip(0, 255)
             self.labels[self.labels[:, BLANK] == 1, BLANK] = UNSURE
@@ -225,6 +241,14 @@ class _Edit:
 
 def _deviation(clip: np.ndarray) -> np.ndarray:
     return (LUMA @ clip[:, :, ::2, ::2].reshape(len(clip), 3, -1)).std(axis=1)
+
+
+def _likeness_of_neighbours(clip: np.ndarray) -> np.ndarray:
+    """The correlation of each frame with the next, which for two flat ones is 1."""
+    pixels = clip[:, 1, ::2, ::2].reshape(len(clip), -1)
+    pixels = pixels - pixels.mean(axis=1, keepdims=True)
+    energy = np.vecdot(pixels, pixels) + 1
+    return (np.vecdot(pixels[1:], pixels[:-1]) + 1) / np.sqrt(energy[1:] * energy[:-1])
 
 
 def _jump_label(shot: np.ndarray, frame: int) -> int:
