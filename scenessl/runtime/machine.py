@@ -1,8 +1,9 @@
 """Making good use of the CPU and memory. Only running work calls these; importing changes nothing."""
 
 import ctypes
+import gc
 import os
-import platform
+import sys
 
 from scenessl.runtime.hardware import requested_threads
 
@@ -22,9 +23,20 @@ def launch() -> tuple[int, int]:
     return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 
 
+def _glibc() -> ctypes.CDLL | None:
+    library = ctypes.CDLL(None) if sys.platform == "linux" else None
+    return library if hasattr(library, "malloc_trim") else None
+
+
 def keep_freed_memory() -> None:
     """Stops glibc from handing large blocks back to the kernel, which would fault them in again at every step."""
-    if platform.system() == "Linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+    if glibc := _glibc():
         trim_threshold, mmap_threshold = -1, -3
-        libc.mallopt(trim_threshold, 2**31 - 1)
-        libc.mallopt(mmap_threshold, 2**30)
+        glibc.mallopt(trim_threshold, 2**31 - 1)
+        glibc.mallopt(mmap_threshold, 2**30)
+
+
+def return_freed_memory() -> None:
+    gc.collect()
+    if glibc := _glibc():
+        glibc.malloc_trim(0)

@@ -1,8 +1,5 @@
 """From a video file to its timeline, and to a shard of its keyframes if one is wanted."""
 
-import ctypes
-import gc
-import sys
 import tempfile
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
@@ -13,6 +10,7 @@ from scenessl.core.decoding import Decoding
 from scenessl.core.rows import Windowing
 from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Timeline
+from scenessl.runtime.machine import return_freed_memory
 from scenessl.runtime.progress import Report
 from scenessl.store.frames import write_shard
 from scenessl.store.preview import PreviewWriter
@@ -60,16 +58,8 @@ def _previewing(report: Report, keyframes: "Keyframes", preview: PreviewWriter) 
 def scan_video(job: Job, threads: int = 0, report: Report = lambda done: None) -> Scanned:
     scanned = _scan(job, threads, report)
     if job.shard:
-        _return_freed_memory()
+        return_freed_memory()  # a worker lives on while its shard is embedded
     return scanned
-
-
-def _return_freed_memory() -> None:
-    """A worker lives on while its shard is embedded, and glibc would keep all that its frames took."""
-    gc.collect()
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
-    if trim:
-        trim(0)
 
 
 def _scan(job: Job, threads: int, report: Report) -> Scanned:
