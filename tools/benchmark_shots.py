@@ -49,7 +49,7 @@ def rows(video: Path, repeats: int) -> Iterator[list[object]]:
         return min(times)
 
     with av.open(video) as container:
-        lines = container.streams.video[0].height
+        lines = container.streams.video[0].codec_context.height
     decoding = seconds(sys.executable, "-c", BARE_DECODING, video)
     peer = [sys.executable, "-m", "scenedetect", "--quiet", "--input", video, "list-scenes"]
     for command, peer_command in (("shots", peer), ("ingest", [*peer, "save-images"])):
