@@ -30,7 +30,7 @@ def enlarge(film: Path, path: Path, seconds: float) -> None:
     with av.open(film) as source, av.open(unfinished, "w") as target:
         rate = source.streams.video[0].guessed_rate
         stream = target.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"}, width=1920, height=1080)
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         for frame in source.decode(video=0):
             if frame.time >= seconds:
                 break

@@ -25,7 +25,7 @@ from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import progress
 from scenessl.store.frames import Shard
 from scenessl.store.media import find_video, video_name
-from scenessl.store.results import result_json
+from scenessl.store.results import checksum_of, result_json
 from scenessl.video.shards import Job, scan_video
 
 Format = Literal[
@@ -149,7 +149,8 @@ class Exporter:
 
     def _page_entry(self, name: str, result: Result | Actions, video: Path | None) -> str:
         """Says that this very page was made from this very result."""
-        return digest(signature(self.folder / f"{name}.html"), result_json(result), video is not None)
+        about = [result.source.path, result.settings, result.corrected, result.reviewed, result.extras]
+        return digest(signature(self.folder / f"{name}.html"), checksum_of(result), about, video is not None)
 
     def _has_page(self, name: str, result: Result | Actions, video: Path | None) -> bool:
         """One that was made while the video could be found is better than one made without it."""

@@ -1,8 +1,5 @@
 """An encoder by its name, loaded once and only when it is first needed, since PyTorch takes seconds to import."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +10,7 @@ from scenessl.core.rows import DEFAULT_STRIDE, Rows, Windowing
 from scenessl.core.signals import Subtitle
 from scenessl.encoder.config import DEFAULT_ENCODER
 from scenessl.runtime.files import PathLike
+from scenessl.runtime.machine import without_garbage_collection
 from scenessl.runtime.options import options_key
 from scenessl.runtime.progress import progress
 from scenessl.store.frames import Shard
@@ -20,18 +18,6 @@ from scenessl.store.preview import PreviewReader
 
 if TYPE_CHECKING:
     from scenessl.encoder.embedding import Embedder
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A quarter of the time that PyTorch and timm take to import goes on collections that free nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @dataclass(frozen=True)
@@ -45,7 +31,7 @@ class Embedding:
 
     @cached_property
     def embedder(self) -> "Embedder":
-        with _without_garbage_collection():
+        with without_garbage_collection():
             from scenessl.encoder.devices import embedding_device
             from scenessl.encoder.embedding import Embedder
             from scenessl.encoder.network import load_encoder

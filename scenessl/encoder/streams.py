@@ -85,10 +85,10 @@ def _find_cards(thumbnails: np.ndarray) -> np.ndarray:
     """`[unit]`: whether most of a shot's keyframes are nearly all of one colour, as black and titles are."""
     shares = []
     for pictures in thumbnails:
-        pixels = pictures.reshape(len(pictures), -1, 3)
-        ground = np.median(pixels, axis=1, keepdims=True)
-        is_ground = (np.abs(pixels - ground) <= _GROUND_TOLERANCE).all(axis=2)
-        shares.append(np.median(is_ground.mean(axis=1)))
+        planes = np.ascontiguousarray(pictures.reshape(len(pictures), -1, 3).swapaxes(1, 2), np.int16)
+        ground = np.sort(planes)[..., planes.shape[2] // 2, None]  # the median, which np.median is slow to find
+        is_ground = np.abs(planes - ground).max(axis=1) <= _GROUND_TOLERANCE
+        shares.append(np.sort(is_ground.mean(axis=1))[len(pictures) // 2])
     return np.array(shares) >= _GROUND_SHARE
 
 

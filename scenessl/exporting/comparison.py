@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from scenessl.exporting.rendering import render
-from scenessl.exporting.report import thumbnail_url
 
 Interval = tuple[float, float | None]
 """A value, and how far its interval reaches each way."""
@@ -129,6 +128,8 @@ def cell_text(value: Any) -> str:
 
 
 def comparison_page(comparison: Comparison) -> str:
+    from scenessl.exporting.report import thumbnail_url
+
     score_charts = {}
     for figure, by_film in comparison.scores.items():
         score_charts[figure] = _score_chart([*by_film.items(), ("mean", comparison.means[figure])])

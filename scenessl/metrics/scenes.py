@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
 from scenessl.core.spans import touching
@@ -48,7 +47,16 @@ class ScoredCuts:
 
 
 def average_precision(truth: np.ndarray, scores: np.ndarray) -> float | None:
-    return float(average_precision_score(truth, scores)) if truth.any() else None
+    """The mean, over the true cuts, of the precision among all that score as high.
+
+    It is scikit-learn's, whose import would add a second to every pretraining.
+    """
+    if not truth.any():
+        return None
+    of_true = np.sort(scores[truth.astype(bool)])
+    true_as_high = len(of_true) - of_true.searchsorted(of_true)
+    all_as_high = len(scores) - np.sort(scores).searchsorted(of_true)
+    return float(np.mean(true_as_high / all_as_high))
 
 
 def mean_average_precision(videos: Sequence[ScoredCuts]) -> float | None:
@@ -113,6 +121,8 @@ def _unit_shots(cuts: ScoredCuts) -> np.ndarray:
 
 def scene_metrics(videos: Sequence[ScoredCuts]) -> dict[str, float | None]:
     """Every key of `PROTOCOLS`, from 0 to 1, or None where the inputs do not define it."""
+    from sklearn.metrics import roc_auc_score
+
     truth = np.concatenate([cuts.truth for cuts in videos])
     scores = np.concatenate([cuts.known(cuts.scores) for cuts in videos])
     predicted = np.concatenate([cuts.known(cuts.predicted) for cuts in videos])
@@ -134,6 +144,8 @@ def scene_metrics(videos: Sequence[ScoredCuts]) -> dict[str, float | None]:
 
 def best_threshold(truth: np.ndarray, scores: np.ndarray) -> float:
     """The score above which to call a boundary for the best F1, midway between two of the scores."""
+    from sklearn.metrics import precision_recall_curve
+
     precision, recall, thresholds = precision_recall_curve(truth, scores)
     f1 = (2 * precision * recall / (precision + recall).clip(1e-12))[:-1]
     best = np.flatnonzero(np.isclose(f1, f1.max(), rtol=1e-12))[-1]  # of equals, the highest

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from scenessl.core.errors import InputError, require
 from scenessl.runtime.files import PathLike, digest, existing
+from scenessl.runtime.machine import without_garbage_collection
 
 Part = TypeVar("Part", bound=Callable)
 
@@ -25,7 +26,8 @@ class Registry:
         self._parts: dict[str, Any] = {}
 
     def _all(self) -> dict[str, Any]:
-        importlib.import_module(self._built_in)
+        with without_garbage_collection():
+            importlib.import_module(self._built_in)
         return self._parts
 
     def register(self, name: str) -> Callable[[Part], Part]:

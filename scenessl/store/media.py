@@ -51,7 +51,8 @@ def _places(source: Source, folder: Path | None, media: PathLike | None) -> Iter
     yield Path(source.path or "")
     if folder:
         # Where no relative path was recorded, the end of the old path may still lead to it from a folder nearby.
-        old_parts = PureWindowsPath(source.path or "").parts[1:]
+        old_path = PureWindowsPath(source.path or "")
+        old_parts = old_path.relative_to(old_path.anchor).parts
         for root in (folder.absolute(), *folder.absolute().parents[:_FOLDERS_UP]):
             yield from (root.joinpath(*old_parts[-length:]) for length in range(1, len(old_parts) + 1))
     if media:

@@ -1,5 +1,6 @@
 """Result files: `NAME.json`, of shots and scenes or of actions."""
 
+import json
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypedDict
@@ -9,7 +10,7 @@ from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
 from scenessl.core.timecode import LABEL
 from scenessl.core.timeline import Source
-from scenessl.runtime.files import PathLike, existing, write_json
+from scenessl.runtime.files import PathLike, existing, write_text
 from scenessl.runtime.shapes import Number, load_json, shaped
 from scenessl.store import actions, shots
 from scenessl.store.edits import Json, find_extras, with_extras
@@ -59,7 +60,20 @@ def write_result(path: PathLike, result: Result | Actions) -> None:
     """Writes what `Segmenter` or `read_result` returned, so that `export` and the other commands can take it."""
     value = result_json(result)
     value["source"]["relative_path"] = seen_from(result.source, Path(path).parent).relative_path
-    write_json(Path(path), value)
+    write_text(Path(path), _laid_out(value))
+
+
+def _laid_out(value: Json) -> str:
+    """With a line for each shot, scene or segment, which is easy to edit and quicker to write than full indentation."""
+    encode = json.JSONEncoder(allow_nan=False).encode
+    lines = []
+    for key, field in value.items():
+        if isinstance(field, list) and field and isinstance(field[0], dict):
+            rows = ",\n  ".join(map(encode, field))
+            lines.append(f" {encode(key)}: [\n  {rows}\n ]")
+        else:
+            lines.append(f" {encode(key)}: {encode(field)}")
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def is_result(value: Any) -> bool:

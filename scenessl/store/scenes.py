@@ -1,6 +1,8 @@
 """Reading the scenes of a result file, where a person may have moved one by its shot numbers, times or frames."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -92,15 +94,24 @@ class WrittenScenes:
             expect(not mark.fault, mark.fault or "")
         return {mark.cut for mark in marks}
 
+    @cached_property
+    def _edges(self) -> dict[str, list[float]]:
+        """Each shot's value of each key that the shots have."""
+        edges = {}
+        for unit, ranges in (("", self.timeline.seconds), ("_frame", self.timeline.frames)):
+            if ranges is not None:
+                edges[f"start{unit}"], edges[f"end{unit}"] = ranges.T.tolist()
+        return edges
+
     def _mark(self, key: str, value: float, number: int) -> _Mark:
         side, _, unit = key.partition("_")
-        ranges, slack = (self.timeline.frames, 0) if unit else (self.timeline.seconds, _TYPED_SECONDS)
-        if ranges is None:
+        if key not in self._edges:
             return _Mark(0, f"scene {number} has a {key}, but the shots have none; give its {side}_shot")
-        column = 0 if side == "start" else 1
-        edges = ranges[:, column]
-        shot = min(int(edges.searchsorted(value)), len(edges) - 1)
+        edges = self._edges[key]
+        shot = min(bisect_left(edges, value), len(edges) - 1)
         if shot and value - edges[shot - 1] <= edges[shot] - value:
             shot -= 1
-        fault = f"the {key} of scene {number} is {value}, which is at no cut; the nearest is {edges[shot]}"
-        return _Mark(shot + column, fault if abs(edges[shot] - value) > slack else None)
+        cut = shot if side == "start" else shot + 1
+        if abs(edges[shot] - value) <= (0 if unit else _TYPED_SECONDS):
+            return _Mark(cut, None)
+        return _Mark(cut, f"the {key} of scene {number} is {value}, which is at no cut; the nearest is {edges[shot]}")

@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 
 from scenessl.core.errors import expect
-from scenessl.core.segments import Result
+from scenessl.core.segments import Result, Title
 from scenessl.core.timeline import Source, Timeline, Transition, TransitionKind
 from scenessl.runtime.files import digest
 from scenessl.runtime.shapes import Number, Whole, shaped
@@ -44,8 +44,12 @@ def _numbers_part(frames: np.ndarray | None, scene_ends: list[int] | None) -> st
     return digest(None if frames is None else np.nan_to_num(frames).astype(int).tolist(), scene_ends)
 
 
+def _titles(result: Result) -> dict[int, Title]:
+    return result.scenes.titles if result.scenes else {}
+
+
 def _rest_part(result: Result) -> str:
-    titles = [(number, title.text, title.generated) for number, title in result.segments.titles.items()]
+    titles = [(number, title.text, title.generated) for number, title in _titles(result).items()]
     transitions = [way and (way.kind, way.frames, way.blank) for way in result.timeline.transitions or []]
     evidence = [values.astype(float).round(_EVIDENCE_DIGITS) for values in result.evidence.values()]
     return part(facts_of(result.source), titles, transitions, result.boundary_scores, *evidence)
@@ -157,5 +161,5 @@ def shots_from(value: Json, source: Source, checksum: str) -> Result:
         result = replace(result, scenes=WrittenScenes(scenes, timeline, numbers_were_edited, cuts_were_moved).read())
     scenes_were_moved = result.scenes is not None and result.scenes.end.tolist() != ends
     # Release 0.2.0 did not hash the rest, and wrote no titles.
-    rest_was_edited = later_parts[2] != _rest_part(result) if len(later_parts) > 2 else bool(result.segments.titles)
+    rest_was_edited = later_parts[2] != _rest_part(result) if len(later_parts) > 2 else bool(_titles(result))
     return replace(result, corrected=cuts_were_moved or numbers_were_edited or scenes_were_moved or rest_was_edited)

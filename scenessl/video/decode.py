@@ -25,6 +25,7 @@ LAG_SECONDS = 10
 # A stretch is read from this much earlier, since sound may be stored early and a subtitle may already be showing.
 _SOUND_LEAD_SECONDS, _SUBTITLE_LEAD_SECONDS = 1, 10
 # Only a damaged header claims pixels that are wider, or taller, than this.
+_SMALL_PIXELS = 300_000
 _WIDEST_PIXEL = 16
 
 
@@ -68,7 +69,8 @@ class Decoder:
         context = self.video.stream.codec_context
         self.pixels = context.width * context.height
         context.thread_type = "AUTO"
-        context.thread_count = threads
+        # With small frames the analysis is as much work as the decoding, and needs a core of its own.
+        context.thread_count = threads - 1 if threads > 1 and self.pixels < _SMALL_PIXELS else threads
         context.options |= {"skip_loop_filter": "default" if exact else "noref"}
 
         self.sound_tracks: list[av.AudioStream] = self.video.tracks("audio")

@@ -69,12 +69,12 @@ def test_a_released_encoder_gives_torchvisions_features(tmp_path, prefix, channe
     saved = {"state_dict": weights | extras, "arguments": argparse.Namespace(a=1)}
     torch.save(saved, tmp_path / "a.pth.tar")
     encoder = load_encoder(scenessl.convert(tmp_path / "a.pth.tar", tmp_path / "run")["run"])
-    shot = torch.randint(0, 256, (1, 3, 64, 64, 3), dtype=torch.uint8)
+    shot = torch.randint(0, 256, (1, 3, 224, 224, 3), dtype=torch.uint8)
     frames = torchvision.transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])(
         shot[0].permute(0, 3, 1, 2) / 255
     )
     torch.testing.assert_close(
-        encoder(shot)[0], network(frames.reshape(-1, channels, 64, 64)).mean(dim=0), atol=1e-2, rtol=1e-3
+        encoder(shot)[0], network(frames.reshape(-1, channels, 224, 224)).mean(dim=0), atol=1e-2, rtol=1e-3
     )
     del saved["state_dict"][prefix + "layer4.2.bn3.weight"]
     torch.save(saved, tmp_path / "a.pth.tar")
