@@ -13,7 +13,7 @@ from scenessl.core.timeline import Source
 from scenessl.datasets.copies import shared_unit
 from scenessl.datasets.labels import SceneLabels
 from scenessl.datasets.layout import video_name
-from scenessl.datasets.shot_lists import ShotLists, read_shot_list
+from scenessl.datasets.shot_lists import ShotLists, read_shot_list, shots_of
 from scenessl.metrics.counts import mean_of
 from scenessl.metrics.retrieval import PROTOCOL, retrieval_metrics
 from scenessl.runtime.files import PathLike
@@ -24,11 +24,13 @@ from scenessl.store.results import read_result
 
 def _transitions(found: Path, true: Path) -> tuple[np.ndarray, np.ndarray]:
     """Of two lists of one film's shots. Times become frames at the rate that a result among them gives."""
-    timelines = [read_result(path).timeline for path in (true, found) if path.suffix.lower() == ".json"]
-    ours, theirs = read_shot_list(found), read_shot_list(true)
-    if len(timelines) == 2 and shared_unit(true, timelines[0], timelines[1]) != "frames":
+    timelines = {path: read_result(path).timeline for path in (true, found) if path.suffix.lower() == ".json"}
+    ours, theirs = (
+        shots_of(timelines[path], path) if path in timelines else read_shot_list(path) for path in (found, true)
+    )
+    if len(timelines) == 2 and shared_unit(true, timelines[true], timelines[found]) != "frames":
         raise MismatchError(f"{true}: is of a copy at another frame rate, so its frames cannot be compared")
-    source = timelines[0].source if timelines else Source()
+    source = next(iter(timelines.values())).source if timelines else Source()
     return ours.placed(source, found).transitions, theirs.placed(source, true).transitions
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from scenessl.commands.inputs import Input
 from scenessl.core.errors import SceneSSLError
 from scenessl.core.timeline import Source
 from scenessl.runtime.files import digest, signature, size_of
 from scenessl.runtime.ledger import Ledger
-from scenessl.store.results import read_either
+from scenessl.runtime.shapes import load_json
 
 
 def is_version_of(source: Source, earlier: Source) -> bool:
@@ -63,13 +64,18 @@ def name_uniquely(inputs: list[Input], owner: Callable[[str], Source | None]) ->
     return _named(inputs, choices, [is_its_own_in_place, is_its_own, is_free])
 
 
+@dataclass(frozen=True)
+class _Described:
+    source: dict[str, Any] = field(default_factory=dict)
+
+
 def name_exports(results: list[Input], folder: Path, ledger: Ledger) -> list[Input]:
     """The same for results that are exported to a folder. Its ledger remembers which video each name was given to."""
 
     @cache
     def video_of(path: Path) -> str | None:
-        source = read_either(path).source
-        return source.signature or source.path
+        source = load_json(path, "a result", _Described).source  # which is far quicker than reading the result
+        return source.get("signature") or source.get("path")
 
     def is_beside_it(item: Input, name: str) -> bool:
         return item.path.parent.samefile(folder)

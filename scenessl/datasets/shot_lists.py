@@ -8,7 +8,7 @@ import numpy as np
 
 from scenessl.core.errors import InputError, require
 from scenessl.core.shots import ShotList
-from scenessl.core.timeline import Source
+from scenessl.core.timeline import Source, Timeline
 from scenessl.datasets.layout import by_video, folders, kind_of
 from scenessl.datasets.times import TIME_NAMES, clock_times, refuse_other_units, rising_seconds, times_in_column
 from scenessl.runtime.files import PathLike, existing, name_key, visible
@@ -93,12 +93,15 @@ def _from_table(table: Table) -> ShotList:
     return _cuts(table, 0)
 
 
+def shots_of(timeline: Timeline, path: Path) -> ShotList:
+    if timeline.frames is None:
+        raise InputError(f"{path}: its shots have no frame numbers")
+    return replace(ShotList.from_frames(timeline.frames), signature=timeline.source.signature)
+
+
 def read_shot_list(path: Path) -> ShotList:
     if path.suffix.lower() == ".json":
-        timeline = read_result(path).timeline
-        if timeline.frames is None:
-            raise InputError(f"{path}: its shots have no frame numbers")
-        return replace(ShotList.from_frames(timeline.frames), signature=timeline.source.signature)
+        return shots_of(read_result(path).timeline, path)
     if kind_of(path) == "cut" and not read_text(path).strip():
         return ShotList.from_cuts(np.zeros(0, np.int64))
     return _from_table(read_table(path, _NAMES))

@@ -83,6 +83,8 @@ class WrittenScenes:
     def _cuts_named(self, scene: Any, side: str, number: int) -> set[int]:
         """By the time and the frame of a scene's `start` or `end`, unless an edit elsewhere has left those behind."""
         keys = [key for key in (side, f"{side}_frame") if scene.get(key) is not None]
+        if keys and self._is_at_its_shot(scene, side, keys):
+            return set()
         marks = [self._mark(key, scene[key], number) for key in keys]
         if f"{side}_shot" in scene:
             are_alike = len({(mark.cut, mark.fault is None) for mark in marks}) == 1  # so neither was edited alone
@@ -93,6 +95,12 @@ class WrittenScenes:
         for mark in marks:
             expect(not mark.fault, mark.fault or "")
         return {mark.cut for mark in marks}
+
+    def _is_at_its_shot(self, scene: Any, side: str, keys: list[str]) -> bool:
+        """As every side is in a result that nobody has edited."""
+        shot = scene.get("start_shot", -1) if side == "start" else scene.get("end_shot", 0) - 1
+        is_known = 0 <= shot < len(self.timeline) and self._edges.keys() >= set(keys)
+        return is_known and all(self._edges[key][shot] == scene[key] for key in keys)
 
     @cached_property
     def _edges(self) -> dict[str, list[float]]:
