@@ -147,15 +147,18 @@ class Exporter:
                 return
             path.unlink()
 
-    def _page_entry(self, name: str, result: Result | Actions, video: Path | None) -> str:
+    def _page_entry(self, name: str, result: Result | Actions, with_video: bool) -> str:
         """Says that this very page was made from this very result."""
         about = [result.source.path, result.settings, result.corrected, result.reviewed, result.extras]
-        return digest(signature(self.folder / f"{name}.html"), checksum_of(result), about, video is not None)
+        return digest(signature(self.folder / f"{name}.html"), checksum_of(result), about, with_video)
 
     def _has_page(self, name: str, result: Result | Actions, video: Path | None) -> bool:
-        """One that was made while the video could be found is better than one made without it."""
-        entries = (self._page_entry(name, result, found) for found in {video, Path()})
-        return (self.folder / f"{name}.html").exists() and any(entry in self.ledger for entry in entries)
+        """A page that was made without the video will do only while the video is still missing."""
+        if not (self.folder / f"{name}.html").exists():
+            return False
+        if self._page_entry(name, result, with_video=True) in self.ledger:
+            return True
+        return video is None and self._page_entry(name, result, with_video=False) in self.ledger
 
     def _write_page(
         self, name: str, result: Result | Actions, pictures: Iterable[bytes | None], video: Path | None
@@ -164,7 +167,7 @@ class Exporter:
 
         page = to_html(name, result_json(result), result.source, pictures, self.folder)
         self.ledger.write(self.folder / f"{name}.html", page)
-        self.ledger.note(self._page_entry(name, result, video))
+        self.ledger.note(self._page_entry(name, result, with_video=video is not None))
 
     def _update_pieces(self, folder: Path, result: Result | Actions, level: Level, video: Path | None) -> list[str]:
         """Returns its warnings."""

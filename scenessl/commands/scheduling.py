@@ -22,13 +22,11 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 
 
 def _advance(steps: Steps[Outcome], answered: Future | None) -> Call | Outcome | None:
+    """Runs an input's work up to its next call or its end. A worker's error is raised here."""
     try:
         return steps.send(answered.result() if answered else None)
     except StopIteration as finished:
         return finished.value
-    finally:
-        if answered and answered.exception():
-            steps.close()
 
 
 def _failure(item: Input, error: SceneSSLError | OSError) -> Outcome:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scenessl.core.errors import expect
+from scenessl.core.errors import BadValueError, expect
 from scenessl.core.segments import Segments, Title
 from scenessl.core.timeline import Timeline
 from scenessl.runtime.shapes import Whole
@@ -93,7 +93,8 @@ class WrittenScenes:
             if self.cuts_were_moved:
                 marks = [mark for mark in marks if not mark.fault]
         for mark in marks:
-            expect(not mark.fault, mark.fault or "")
+            if mark.fault:
+                raise BadValueError(mark.fault)
         return {mark.cut for mark in marks}
 
     def _is_at_its_shot(self, scene: Any, side: str, keys: list[str]) -> bool:

@@ -34,6 +34,9 @@ def test_a_flag_overrides_one_field_of_a_recipes_section_and_of_the_defaults():
     assert resolve(scenessl.FinetuneConfig, "finetune", None, {"optimizer.rate": 0.5}).optimizer.name == "adamw"
 
 
+WRONG_USAGE = {"--output", "max_shot is 0", "invalid choice: 'xml'", "steps", "batch is 0", "is not a command"}
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -68,7 +71,7 @@ def test_bad_input_gets_one_line_and_a_failing_status(
     (tmp_path / "blank.yaml").write_text("save_every:\n")
     (tmp_path / "broken.yaml").write_text("steps: [1\n")
     done = cli(*words.format(store=movienet.store, encoder=encoder).split())
-    assert done.status in (1, 2)
+    assert done.status == (2 if cause in WRONG_USAGE else 1)
     assert done.out == ""
     assert done.err.count("\n") == 1
     assert re.search(cause, done.err)

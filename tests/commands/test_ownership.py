@@ -166,6 +166,16 @@ def test_a_store_finds_its_videos_when_the_whole_job_has_moved(tmp_path, encoder
     assert str(sent / "footage/day1/film.mp4") in (sent / "out/film.otio").read_text()
 
 
+def test_a_page_gains_its_pictures_when_the_video_is_back_and_never_loses_them(tmp_path, video):
+    (outcome,) = scenessl.shots(video, tmp_path / "out")
+    unplugged, pictures = tmp_path / "unplugged", []
+    for old, new in ((video, unplugged), (unplugged, video), (video, unplugged)):
+        old.rename(new)
+        scenessl.export(outcome.output, tmp_path / "final", ["html"])
+        pictures.append((tmp_path / "final/film.html").read_text().count("data:image/jpeg"))
+    assert pictures == [0, 3, 3]
+
+
 def test_another_video_in_its_place_is_not_taken_for_it(tmp_path, video):
     (outcome,) = scenessl.shots(video, tmp_path / "out")
     media.write(video, media.film(seed=1))
