@@ -1,6 +1,6 @@
 """Writes generated films in the layout of a MovieNet download with scene318 beside it, quirks included.
 
-python tools/generated_movienet.py ROOT [--films TRAIN VAL TEST]
+python -m tools.generated_movienet ROOT [--films TRAIN VAL TEST]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Writes docs/reference.md from the docstrings of the public names. A test checks that it is up to date.
 
-python tools/write_reference.py
+python -m tools.write_reference
 """
 
 import inspect

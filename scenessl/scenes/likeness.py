@@ -19,7 +19,7 @@ _NEAREST_SHOTS = 2
 
 @dataclass(frozen=True)
 class Setting:
-    """One setting for every film and encoder; tools/fit_label_free.py finds it."""
+    """One setting for every film and encoder; tools/training/label_free.py finds it."""
 
     whitening: float = 0.4
     """How far the film's strongest directions are damped: fully at 1."""

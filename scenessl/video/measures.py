@@ -1,7 +1,7 @@
 """What the shot detector sees: how each thumbnail differs from those around it.
 
 Nearly every measure compares two pictures, and says little of what they show. That is why a network trained on two
-films serves for others. A stack is `[sample, h, w]`. Any change here needs `tools/train_shot_detector.py` run again.
+films serves for others. A stack is `[sample, h, w]`. Any change here needs `tools/training/shot_detector.py` run again.
 """
 
 from collections.abc import Iterator

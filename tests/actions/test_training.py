@@ -15,7 +15,7 @@ from scenessl.actions.backtal import exclusion_loss
 from scenessl.actions.checking import check, held_out_videos, warning_for
 from scenessl.actions.corpus import build_corpus
 from scenessl.actions.scaling import centred
-from tools.check_motion import embedded_clips
+from tools.studies.motion import embedded_clips
 
 PLUGIN = Path(__file__).parents[2] / "examples" / "own_locator.py"
 QUICK = {"steps": 60, "optimizer.rate": 0.01, "backtal.width": 32, "actionformer.width": 16, "precision": "fp32"}

@@ -45,4 +45,4 @@ def test_every_public_name_is_documented_and_typed(name):
 
 
 def test_the_reference_is_up_to_date():
-    assert REFERENCE.read_text() == reference(), "run tools/write_reference.py"
+    assert REFERENCE.read_text() == reference(), "run python -m tools.write_reference"
