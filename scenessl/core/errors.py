@@ -89,6 +89,16 @@ def _is_of_another_file(error: OSError, path: object) -> bool:
     return bool(error.filename) and Path(str(error.filename)).name != Path(str(path)).name
 
 
+@contextmanager
+def writing_to(path: object) -> Iterator[None]:
+    """Names the output in the errors of writing to an open file, such as a full disk, which come with no name."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
 def check_format(path: object, found: object, supported: int) -> None:
     require(found == supported, f"{path}: has format {found!r}, and this version of scenessl reads format {supported}")
 

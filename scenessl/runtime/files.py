@@ -4,21 +4,26 @@ import hashlib
 import json
 import os
 import re
+import socket
+import threading
+import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
-from scenessl.core.errors import InputError, require
+from scenessl.core.errors import InputError, require, writing_to
 
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike]
 MAX_TEXT_BYTES = 2**29
 _SECONDS_FOR_PARTS_TO_START = 5
+_TEMPORARY = re.compile(r"\.(?P<computer>[0-9a-f]{8})[0-9a-f]{8}\.(?P<process>\d{1,9})\.tmp")
+_ABANDONED_AFTER_SECONDS = 24 * 3600
 _SAMPLES, _SAMPLE_BYTES = 64, 65536
 _SAMPLED_FRAMES = 4
 VIDEO_SUFFIXES = (
@@ -32,11 +37,36 @@ def as_list(values: Paths) -> list[Any]:
     return [values] if isinstance(values, str | Path) else list(values)
 
 
+def _this_computer() -> str:
+    return digest(socket.gethostname())[:8]
+
+
+def _temporary_files(folder: Path) -> Iterator[tuple[Path, re.Match[str]]]:
+    for path in folder.glob(".*.tmp"):
+        name = _TEMPORARY.fullmatch(path.name)
+        if name:
+            yield path, name
+
+
+@cache
+def _clear_abandoned(folder: Path) -> None:
+    """Removes what killed writers left in a folder that others may be writing to. Once is enough for a process."""
+    for path, name in _temporary_files(folder):
+        import psutil
+
+        with suppress(OSError):  # it has been moved into place since, or is another user's
+            has_died = name["computer"] == _this_computer() and not psutil.pid_exists(int(name["process"]))
+            if has_died or time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                path.unlink()
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a hidden path beside `path` to write to, which replaces `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{digest(path.name)}.{os.getpid()}.tmp")
+    _clear_abandoned(path.parent.absolute())
+    writer = digest(path.name, threading.get_ident())[:8]
+    temporary = path.with_name(f".{_this_computer()}{writer}.{os.getpid()}.tmp")
     try:
         yield temporary
         with temporary.open("rb+") as file:
@@ -56,12 +86,8 @@ def write_text(path: Path, text: str) -> None:
 
 
 def append_text(path: Path, text: str) -> None:
-    try:
-        with path.open("a") as file:
-            file.write(text)
-    except OSError as error:
-        error.filename = str(path)
-        raise
+    with writing_to(path), path.open("a") as file:
+        file.write(text)
 
 
 def json_text(value: object) -> str:
@@ -83,7 +109,7 @@ def within_limit(path: Path, limit: int = MAX_TEXT_BYTES) -> Path:
 def locked(folder: Path, part: int | None = None) -> Iterator[None]:
     """Holds a folder for this process alone, and clears what a killed holder left half-written.
 
-    Processes that share a folder each hold a numbered `part` of it, and clear nothing.
+    Processes that share a folder each hold a numbered `part` of it, and leave the clearing to `atomic`.
     """
     from filelock import FileLock, Timeout
 
@@ -101,9 +127,9 @@ def locked(folder: Path, part: int | None = None) -> Iterator[None]:
                     held.enter_context(FileLock(folder / f".lock{part}", timeout=0))
         except Timeout:
             raise InputError(f"{folder}: another scenessl command is writing here") from None
-        for leftover in folder.glob(".*.tmp") if part is None else []:
-            if re.fullmatch(r"\.[0-9a-f]{16}\.\d+\.tmp", leftover.name):
-                leftover.unlink()
+        if part is None:
+            for leftover, _ in _temporary_files(folder):
+                leftover.unlink(missing_ok=True)
         yield
 
 

@@ -19,7 +19,7 @@ from typing import IO, Any
 import numpy as np
 import safetensors.numpy
 
-from scenessl.core.errors import InputError, check_format, reading, require
+from scenessl.core.errors import InputError, check_format, reading, require, writing_to
 from scenessl.core.signals import Signals, Subtitle
 from scenessl.core.timeline import Source, Timeline
 from scenessl.runtime.files import PathLike, atomic, existing, split_of, visible, write_json
@@ -155,7 +155,7 @@ class Shard:
         signals = self.signals if subtitles is None else replace(self.signals, subtitles=subtitles)
         header = replace(self._header, settings=settings, signals=None)
         timeline_length, _ = header.timeline
-        with self.path.open("r+b") as file:
+        with writing_to(target), self.path.open("r+b") as file:
             file.seek(header.table + self.count * _TABLE.itemsize + timeline_length)
             file.truncate()
             _write_end(file, {"format": FORMAT} | asdict(header), signals)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from scenessl.core.errors import writing_to
 from scenessl.store.frames import KEYFRAMES
 
 SUFFIX = ".preview"
@@ -21,7 +22,7 @@ class PreviewWriter:
         """The units written so far."""
 
     def add(self, units: Iterable[Sequence[bytes]]) -> None:
-        with self._path.open("ab") as file:
+        with writing_to(self._path), self._path.open("ab") as file:
             for jpegs in units:
                 file.write(_LENGTHS.pack(*map(len, jpegs)) + b"".join(jpegs))
                 self.count += 1
