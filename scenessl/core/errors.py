@@ -19,6 +19,10 @@ class InputError(SceneSSLError):
     """A file or setting is missing, malformed or past a limit."""
 
 
+class UnavailableError(InputError):
+    """A model or a device cannot be had. No input is at fault, so it stops a whole batch."""
+
+
 class BadValueError(InputError, ValueError):
     """A value cannot be right. The message gives only the cause, and `reading` adds the file that it came from."""
 
