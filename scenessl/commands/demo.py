@@ -11,6 +11,7 @@ from scenessl.commands.ingest import ingest
 from scenessl.commands.pretrain import pretrain
 from scenessl.commands.search import search
 from scenessl.commands.segment import segment
+from scenessl.core.errors import expect
 from scenessl.runtime.files import PathLike, json_text, locked
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import log, progress
@@ -21,15 +22,16 @@ _SPLITS = {"train": _FILMS[:6], "val": _FILMS[6:7], "test": _FILMS[7:]}
 _FPS, _LINES, _SCENES = 8, 144, 9
 
 
-def _generate(folder: Path) -> None:
+def _generate(folder: Path, count: int) -> None:
     import numpy as np
 
     from scenessl.datasets import generated
     from scenessl.video.encode import write_video
 
-    with locked(folder), progress("drawing films", len(_FILMS)) as report:
+    with locked(folder), progress("drawing films", count) as report:
         ledger = Ledger(folder)
-        for seed, name in enumerate(_FILMS):
+        for seed in range(count):
+            name = f"generated_{seed}"
             script = generated.write_script(seed, _SCENES, shots=(5, 10))
             starts = np.cumsum([0, *generated.frame_counts(script, _FPS)])
             opening = np.flatnonzero(np.diff([shot.scene for shot in script], prepend=-1))
@@ -40,27 +42,32 @@ def _generate(folder: Path) -> None:
             if not video.exists():
                 write_video(video, generated.frames(script, _FPS, _LINES), _FPS)
             report(seed + 1)
-    ledger.write(folder / "split.json", json_text(_SPLITS))
 
 
-def demo(output: PathLike = "demo", steps: int | None = None) -> dict[str, Any]:
+def demo(output: PathLike = "demo", steps: int | None = None, only_films: int | None = None) -> dict[str, Any]:
     """Generate a few short films and run the whole chain on them, with no download.
 
     Args:
         output: The folder for the films and for everything that is made from them.
         steps: Pretraining steps, for a quicker or a better encoder.
+        only_films: Draw this many films and their labels into the output folder, to practise on, and do nothing else.
     """
     folder = Path(output)
+    if only_films is not None:
+        expect(only_films > 0 and steps is None, "only_films must be at least 1, and trains nothing, so takes no steps")
+        _generate(folder, only_films)
+        return {"data": "generated films, with their true shots and scenes", "films": only_films, "folder": str(folder)}
     films, store, features = folder / "films", folder / "store", folder / "features"
     scenes, library = folder / "scenes", folder / "index"
     log.info("1/6 generating films with known shots and scenes")
-    _generate(films)
+    _generate(films, len(_FILMS))
+    Ledger(films).write(films / "split.json", json_text(_SPLITS))
     log.info("2/6 finding shots and keyframes")
     ingest(films, store)
     if not (folder / "encoder").exists():  # a RUN that has begun keeps its training films
         FrameStore(store).add_splits(_SPLITS)
     log.info("3/6 pretraining an encoder from scratch, without labels")
-    settings: dict[str, Any] = {"steps": steps} if steps else {}
+    settings: dict[str, Any] = {} if steps is None else {"steps": steps}
     encoder = pretrain(store, folder / "encoder", films, "demo", **settings)
     embed(store, features, encoder.run)
     log.info("4/6 training a boundary head")
