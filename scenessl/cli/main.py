@@ -1,24 +1,19 @@
-"""The `scenessl` command."""
+"""The `scenessl` command. Little is imported here, so that even the earliest SIGTERM gets its answer."""
 
 import gc
 import io
-import logging
+import json
 import os
 import signal
 import sys
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import NamedTuple, TextIO
 
-import scenessl
-from scenessl.cli.parser import Controls, parse, summary
-from scenessl.cli.printing import show
-from scenessl.commands.outcomes import BatchError
-from scenessl.core.errors import BadValueError, SceneSSLError, describe, expect
-from scenessl.runtime.hardware import use_hardware
-from scenessl.runtime.machine import launch
-from scenessl.runtime.progress import log
+from scenessl.cli.launcher import is_answered_for, let_the_first_answer
+from scenessl.core.errors import BadValueError, SceneSSLError, describe
+from scenessl.runtime.hardware import let_idle_threads_sleep
+from scenessl.runtime.streams import reserve_standard_output
 
 # Each command's function in `scenessl`, and how many of its first parameters are given without a name.
 COMMANDS = {
@@ -43,72 +38,26 @@ COMMANDS = {
     "reproduce": ("reproduce", 1),
 }
 FAILED, WRONG_USAGE, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
-_HELP = ("-h", "--help")
+_EXPECTED = (SceneSSLError, OSError, KeyboardInterrupt)
 
 
-class _Messages(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        # Standard error is looked up each time, since progress bars stand in for it while they are shown.
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+class _Ending(NamedTuple):
+    output: str
+    error: BaseException | None
 
 
-@contextmanager
-def _messages(quiet: bool) -> Iterator[None]:
-    handler, level = _Messages(), log.level
-    log.addHandler(handler)
-    rank, _ = launch()
-    log.setLevel(logging.WARNING if quiet or rank > 0 else logging.INFO)
+def _attempt(words: Sequence[str]) -> _Ending:
+    """What the command has to print is held back until its end is certain, so that it is printed whole and once."""
+    output = io.StringIO()
     try:
-        yield
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
+        from scenessl.cli.dispatch import dispatch
 
-
-def _function(command: str) -> Callable[..., Any]:
-    return getattr(scenessl, COMMANDS[command][0])
-
-
-def _call(function: Callable[..., Any], arguments: dict[str, Any], controls: Controls) -> Any:
-    # Whatever a plugin or a library prints must not land in the JSON.
-    output = sys.stderr if controls.json else sys.stdout
-    with _messages(controls.quiet), use_hardware(controls.device, controls.threads), redirect_stdout(output):
-        return function(**arguments)
-
-
-def _run_command(command: str, words: Sequence[str]) -> None:
-    function = _function(command)
-    arguments, controls = parse(command, function, COMMANDS[command][1], words)
-    try:
-        value = _call(function, arguments, controls)
-    except BatchError as error:
-        if controls.json or len(error.outcomes) > 1:
-            show(error.outcomes, controls.json)
-        raise
-    # Launched processes each report their share of a batch. Any other result they all hold, and the first says it.
-    is_batch = isinstance(value, list) and all(isinstance(row, scenessl.Outcome) for row in value)
-    if controls.json or not (controls.quiet and is_batch):
-        rank, _ = launch()
-        if is_batch or rank == 0:
-            show(value, controls.json)
-
-
-def _dispatch(words: Sequence[str]) -> None:
-    name, *rest = words or ["--help"]
-    family = [command for command in COMMANDS if command.startswith(f"{name} ")]
-    if family:
-        member, *rest = rest or ["--help"]
-        name = member if member in _HELP else f"{name} {member}"
-    if name == "--version":
-        print("scenessl", scenessl.__version__)
-    elif name in _HELP:
-        print(f"usage: scenessl COMMAND [--help]\n\n{scenessl.__doc__}\n")
-        for command in family or COMMANDS:
-            print(f"  {command:17}{summary(_function(command))}")
-    else:
-        expect(name in COMMANDS, f"{name} is not a command; they are {', '.join(family or COMMANDS)}")
-        _run_command(name, rest)
+        # Whatever a plugin or a library prints must not land in the JSON.
+        with redirect_stdout(sys.stderr if "--json" in words else sys.stdout):
+            dispatch(words, COMMANDS, output)
+    except BaseException as error:
+        return _Ending(output.getvalue(), error)
+    return _Ending(output.getvalue(), None)
 
 
 def _explain(error: BaseException) -> tuple[int, str]:
@@ -121,31 +70,60 @@ def _explain(error: BaseException) -> tuple[int, str]:
     return FAILED, f"a fault in scenessl or a plugin, and not in your files: {error!r}"
 
 
-def run(words: Sequence[str]) -> int:
-    """Runs a command and returns its exit status."""
-    try:
-        _dispatch(words)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _conclude(ending: _Ending, words: Sequence[str], stream: TextIO) -> int:
+    """Prints the output and any error, and returns the exit status."""
+    output, error = ending
+    if error is None:
+        return 0 if _deliver(output, stream) else BROKEN_PIPE
+    if isinstance(error, BrokenPipeError):
         return BROKEN_PIPE
-    except (Exception, KeyboardInterrupt) as error:
-        status, message = _explain(error)
-        if "--debug" in words or not isinstance(error, SceneSSLError | OSError | KeyboardInterrupt):
-            traceback.print_exc()
-        print("scenessl:" if status == INTERRUPTED else "scenessl: error:", message, file=sys.stderr)
-        if "--json" in words and not isinstance(error, BatchError):  # whose outcomes are the JSON
-            show({"error": message, "exit_status": status}, as_json=True)
-        return status
-    return 0
+    status, message = _explain(error)
+    if "--json" in words and not output and not is_answered_for():
+        output = json.dumps({"error": message, "exit_status": status}) + "\n"
+    _deliver(output, stream)
+    if "--debug" in words or not isinstance(error, _EXPECTED):
+        import traceback
+
+        traceback.print_exception(error)
+    print("scenessl:" if status == INTERRUPTED else "scenessl: error:", message, file=sys.stderr)
+    return status
+
+
+def _deliver(output: str, stream: TextIO) -> bool:
+    """False if the reader has gone, as `head` does."""
+    try:
+        stream.write(output)
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python would try again on its way out
+        return False
+    return True
+
+
+def run(words: Sequence[str]) -> int:
+    """Runs a command and returns its exit status, leaving the process as it was."""
+    return _conclude(_attempt(words), words, sys.stdout)
+
+
+def _interrupt(*_: object) -> None:
+    """A scheduler's stop clears up as Ctrl-C does. Its launcher may send a second, which must not cut that short."""
+    if not isinstance(sys.exception(), KeyboardInterrupt):
+        raise KeyboardInterrupt
 
 
 def main() -> None:
-    # A scheduler's stop then clears up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt)
+    let_idle_threads_sleep()
+    words = sys.argv[1:]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    status = run(sys.argv[1:])
+    stream = os.fdopen(reserve_standard_output(), "w") if "--json" in words else sys.stdout
+    ending = _attempt(words)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    status = _conclude(ending, words, stream)
+    if status not in (0, INTERRUPTED):
+        let_the_first_answer()
     # Collecting torch's millions of objects on the way out would take half a second.
     gc.freeze()
     sys.exit(status)

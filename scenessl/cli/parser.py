@@ -40,12 +40,19 @@ class Controls:
     threads: int | None = None
 
 
+class HelpWanted(Exception):
+    """Its message is the command's help."""
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str) -> None:
         super().__init__(prog, description=description, argument_default=argparse.SUPPRESS, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
         raise BadValueError(f"{message} (see '{self.prog} --help')")
+
+    def print_help(self, file: object = None) -> NoReturn:
+        raise HelpWanted(self.format_help())
 
     def option(self, name: str, **options: Any) -> None:
         spellings = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])

@@ -1,15 +1,17 @@
 """What a command returns, as a table or as JSON."""
 
 import json
+import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
+import numpy as np
+
 from scenessl.commands.outcomes import Outcome, Trained
 from scenessl.core.hits import Hit
-from scenessl.runtime.machine import launch
 
 _HIT_COLUMNS = ["query", "video", "shot", "scene", "start_timecode", "end_timecode", "score"]
 _BASELINE_HEADER = ["", "", "equal split", ""]
@@ -19,7 +21,7 @@ def show(value: Any, as_json: bool) -> None:
     if isinstance(value, Trained):
         value = {"run": value.run} | value.summary
     if as_json:
-        print(json.dumps(value, default=_as_json))
+        print(json.dumps(_as_json(value)))
     elif isinstance(value, dict) and "runs" in value:
         _print_comparison(value)
     elif isinstance(value, dict):
@@ -33,7 +35,18 @@ def show(value: Any, as_json: bool) -> None:
 
 
 def _as_json(value: Any) -> Any:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
+    """NumPy's numbers stay numbers. One that is not finite becomes null, since JSON has no NaN."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _as_json(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(member) for member in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)
 
 
 def _text(value: Any) -> str:
@@ -107,6 +120,4 @@ def _print_outcomes(outcomes: list[Outcome]) -> None:
     _print_table((outcome.status, outcome.output or outcome.name, outcome.message) for outcome in outcomes)
     if len(outcomes) > 1:
         counts = Counter(outcome.status for outcome in outcomes)
-        totals = ", ".join(f"{count} {status}" for status, count in counts.items())
-        rank, processes = launch()
-        print(f"process {rank + 1} of {processes}: {totals}" if processes > 1 else totals)
+        print(", ".join(f"{count} {status}" for status, count in counts.items()))

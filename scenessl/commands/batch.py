@@ -9,7 +9,7 @@ from pathlib import Path
 
 from scenessl.commands.inputs import Input
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import BadValueError
+from scenessl.core.errors import expect
 from scenessl.runtime.files import PathLike, locked
 from scenessl.runtime.machine import launch
 
@@ -24,12 +24,15 @@ class Batch:
     media: PathLike | None = None
 
     def _part(self) -> tuple[int, int]:
-        """This process's number from 0, and how many share the inputs. They need not talk to each other."""
+        """This process's number from 0, and how many share the inputs. They need not talk to each other.
+
+        A job's processes divide its shard, so a shard holds the same inputs however many processes take it.
+        """
         rank, processes = launch()
         given = re.fullmatch(r"(\d{1,6})/(\d{1,6})", self.shard or "1/1")
-        if not given or not 1 <= int(given[1]) <= int(given[2]):
-            raise BadValueError(f"shard is {self.shard}, but must be I/N with I from 1 to N, such as 2/8")
-        return (int(given[1]) - 1) * processes + rank, int(given[2]) * processes
+        job, jobs = (int(given[1]), int(given[2])) if given else (0, 0)
+        expect(1 <= job <= jobs, f"shard is {self.shard}, but must be I/N with I from 1 to N, such as 2/8")
+        return rank * jobs + job - 1, processes * jobs
 
     def share(self, inputs: list[Input]) -> list[Input]:
         part, parts = self._part()
@@ -41,8 +44,10 @@ class Batch:
         part, parts = self._part()
         scratch = self.output / f".scratch{part}"
         with locked(self.output, part if parts > 1 else None):
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
+            # A killed command leaves its scratch folder. Those of other parts may be in use.
+            for leftover in [scratch] if parts > 1 else self.output.glob(".scratch[0-9]*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            scratch.mkdir(exist_ok=True)
             try:
                 yield scratch
             finally:

@@ -28,7 +28,7 @@ from scenessl.core.spans import Actions
 from scenessl.core.timeline import Source, Timeline
 from scenessl.core.wording import counted
 from scenessl.datasets.movienet import Film, ingest_film
-from scenessl.runtime.files import content_hash, digest
+from scenessl.runtime.files import atomic, content_hash, digest
 from scenessl.runtime.progress import Report, log
 from scenessl.store.frames import SUFFIX, Shard
 from scenessl.store.results import read_either, write_result
@@ -224,7 +224,8 @@ class _Task:
 def _back_up(path: Path) -> Path:
     backups = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
     backup = next(backup for backup in backups if not backup.exists())
-    backup.write_bytes(path.read_bytes())
+    with atomic(backup) as temporary:
+        temporary.write_bytes(path.read_bytes())
     return backup
 
 

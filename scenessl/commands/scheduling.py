@@ -9,7 +9,7 @@ from scenessl.commands.inputs import Input
 from scenessl.commands.outcomes import BatchError, Outcome
 from scenessl.commands.workers import Call, Workers
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import SceneSSLError, describe
+from scenessl.core.errors import SceneSSLError, UnavailableError, describe
 from scenessl.runtime.machine import cores
 from scenessl.runtime.progress import progress
 
@@ -45,8 +45,9 @@ def work_through(
 ) -> list[Outcome]:
     """Raises `BatchError` at the end if any input failed, or the first error that is a bug and not an input's fault.
 
-    `prepare` loads the models while the first videos decode. If it fails, the whole batch stops. `meanwhile`
-    is called again and again while all are still decoding, and says whether it found anything to do.
+    `prepare` loads the models while the first videos decode. If it fails, or if a model or device turns out later to
+    be unavailable, the whole batch stops. `meanwhile` is called again and again while all are still decoding, and says
+    whether it found anything to do.
     """
     count = max(min(decoding.jobs or min(cores(), _USUAL_JOBS), len(inputs)), 1)
     waiting, outcomes, bugs = deque(inputs), {}, []
@@ -55,6 +56,8 @@ def work_through(
     def resume(item: Input, steps: Steps[Outcome], answered: Future | None = None) -> None:
         try:
             step = _advance(steps, answered)
+        except UnavailableError:
+            raise
         except (SceneSSLError, OSError) as error:
             step = _failure(item, error)
         except Exception as bug:

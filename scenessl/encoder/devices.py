@@ -4,11 +4,16 @@ import os
 
 import torch
 
-from scenessl.core.errors import require
+from scenessl.core.errors import UnavailableError
 from scenessl.runtime.hardware import requested_device
 from scenessl.runtime.machine import launch
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def _require(condition: object, message: str) -> None:
+    if not condition:
+        raise UnavailableError(message)
 
 
 def _automatic_choice() -> str:
@@ -25,16 +30,16 @@ def embedding_device() -> torch.device:
     name = requested_device()
     device = torch.device(_automatic_choice() if name == "auto" else name)
     if device.type == "mps":
-        require(torch.backends.mps.is_available(), "device is mps, but PyTorch finds no Apple GPU here")
+        _require(torch.backends.mps.is_available(), "device is mps, but PyTorch finds no Apple GPU here")
     if device.type != "cuda":
         return device
-    require(torch.cuda.is_available(), f"device is {name}, but PyTorch finds no CUDA GPU here")
+    _require(torch.cuda.is_available(), f"device is {name}, but PyTorch finds no CUDA GPU here")
     gpus = torch.cuda.device_count()
     if device.index is None:
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % gpus)
-    require(device.index < gpus, f"device is {name}, but the last GPU here is cuda:{gpus - 1}")
+    _require(device.index < gpus, f"device is {name}, but the last GPU here is cuda:{gpus - 1}")
     _, processes = launch()
-    require(processes == 1, f"device is {name}, but launched processes need a GPU each; set CUDA_VISIBLE_DEVICES")
+    _require(processes == 1, f"device is {name}, but launched processes need a GPU each; set CUDA_VISIBLE_DEVICES")
     return device
 
 

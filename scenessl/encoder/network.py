@@ -1,7 +1,6 @@
 """The shot encoder: keyframes in, one vector out."""
 
 import re
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +8,13 @@ import numpy as np
 import timm
 import torch
 from einops import rearrange, reduce
-from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from scenessl.core.errors import InputError, expect, first_line, reading, require
 from scenessl.core.features import Space
 from scenessl.encoder.config import LARGEST_SIDE, SMALLEST_SIDE, EncoderConfig
 from scenessl.encoder.encoder_card import EncoderCard
+from scenessl.encoder.published import timm_model
 from scenessl.encoder.siglip import Siglip, is_siglip
 from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.runtime.files import PathLike
@@ -111,30 +110,6 @@ class Encoder(nn.Module):
         write_weights(path, "encoder", self.backbone.state_dict(), self.card.to_json())
 
 
-def _cached_weights(name: str) -> dict[str, Any]:
-    """What makes timm read weights that it has downloaded before, and not ask the hub, which may be out of reach."""
-    published = timm.models.get_pretrained_cfg(name) if timm.is_model(name) else None
-    if published is None or not published.hf_hub_id or published.hf_hub_filename:
-        return {}
-    path = try_to_load_from_cache(published.hf_hub_id, "model.safetensors")
-    return {"file": path, "custom_load": False} if isinstance(path, str) else {}
-
-
-def _timm_model(name: str, pretrained: bool, arguments: dict[str, Any], size: object) -> tuple[Any, dict[str, Any]]:
-    """The model, and the arguments that it took: only those with a fixed input size take one."""
-    try:
-        create = partial(timm.create_model, name, pretrained, pretrained_cfg_overlay=_cached_weights(name))
-        try:
-            return create(**arguments, img_size=size), arguments | {"img_size": size}
-        except TypeError:
-            return create(**arguments), arguments
-    except Exception as error:
-        raise InputError(
-            f"{name}: cannot be loaded ({first_line(error)[:160]}). Without a network, name a RUN folder, or "
-            "local-dir:FOLDER for a timm model's config.json and model.safetensors"
-        ) from error
-
-
 def build_encoder(config: EncoderConfig, height: int | None = None, keyframes: int | None = None) -> Encoder:
     """A RUN's encoder as it was saved, or a timm backbone set up as `config` says: square, unless given a height."""
     name = config.backbone
@@ -148,7 +123,7 @@ def build_encoder(config: EncoderConfig, height: int | None = None, keyframes: i
     # timm fits a pretrained stem to nine channels by repeating it, so a still shot gives the same output as before.
     arguments = {"num_classes": 0, "in_chans": 3 * KEYFRAMES if config.fusion == "stack" else 3}
     size = [height, config.size] if height else config.size
-    backbone, arguments = _timm_model(name, config.pretrained, arguments, size)
+    backbone, arguments = timm_model(name, config.pretrained, arguments, size)
     published = backbone.pretrained_cfg
     mean, std = list(published["mean"]), list(published["std"])
     architecture = published["architecture"] if ":" in name else timm.models.split_model_name_tag(name)[0]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from scenessl.encoder.devices import autocast, compute_dtype
-from scenessl.encoder.hub import load_part
+from scenessl.encoder.published import TOKENIZER, WEIGHTS, Published
 from scenessl.runtime.shapes import load_json
 
 _CPU = torch.device("cpu")
@@ -35,7 +35,7 @@ class Siglip(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.name = name
-        self.tower = load_part(name, "SiglipVisionModel", use_safetensors=True)
+        self.tower = Published(name, WEIGHTS).network("SiglipVisionModel")
         self.size: int = self.tower.config.image_size
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -46,8 +46,9 @@ class Words:
     """The text tower, on the CPU."""
 
     def __init__(self, name: str) -> None:
-        model = load_part(name, "SiglipModel", use_safetensors=True)
-        self._tower, self._tokenise = model.text_model, load_part(name, "AutoTokenizer")
+        published = Published(name, [*TOKENIZER, *WEIGHTS])
+        model = published.network("SiglipModel")
+        self._tower, self._tokenise = model.text_model, published.part("AutoTokenizer")
         self.head: nn.Linear = self._tower.head
         self.scale, self.bias = model.logit_scale.exp().item(), model.logit_bias.item()
 

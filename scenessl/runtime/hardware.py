@@ -9,6 +9,11 @@ from contextlib import ExitStack, contextmanager
 from scenessl.core.errors import expect
 
 MAX_THREADS = 1024
+# Libraries read these when they are loaded.
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+# How long an OpenMP thread spins for more work before it sleeps. GNU's runtime, which PyTorch, FAISS and scikit-learn
+# bring on Linux, counts turns, by default 300,000. Intel's and LLVM's count milliseconds, by default 200.
+_SHORT_SPIN = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "1"}
 
 
 def requested_device() -> str:
@@ -27,6 +32,15 @@ def requested_threads() -> int | None:
     return int(threads)
 
 
+def let_idle_threads_sleep() -> None:
+    """A short spin bridges the gap between two operations, and a long one takes the cores from other programs.
+
+    It must be called before PyTorch is imported, and does nothing if the user has said how threads should wait.
+    """
+    if not any(name in os.environ for name in ("OMP_WAIT_POLICY", "KMP_LIBRARY", *_SHORT_SPIN)):
+        os.environ.update(_SHORT_SPIN)
+
+
 @contextmanager
 def _variable(name: str, value: str) -> Iterator[None]:
     earlier = os.environ.get(name)
@@ -41,6 +55,22 @@ def _variable(name: str, value: str) -> Iterator[None]:
 
 
 @contextmanager
+def _limited_to(threads: int) -> Iterator[None]:
+    """Limits the libraries that are loaded already, as NumPy always is, and those that are yet to be."""
+    from threadpoolctl import threadpool_limits
+
+    with ExitStack() as restore:
+        for name in _THREAD_VARIABLES:
+            restore.enter_context(_variable(name, str(threads)))
+        torch = sys.modules.get("torch")
+        if torch:
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads)
+        restore.enter_context(threadpool_limits(threads))
+        yield
+
+
+@contextmanager
 def use_hardware(device: str | None = None, threads: int | None = None) -> Iterator[None]:
     """Has the work inside the block use this device and this many threads. None leaves either as it is."""
     with ExitStack() as restore:
@@ -51,9 +81,5 @@ def use_hardware(device: str | None = None, threads: int | None = None) -> Itera
         requested_device()  # so that a misspelt one is refused before any work
         threads = requested_threads()
         if threads:
-            # Libraries read this when they are loaded. PyTorch may have been loaded already.
-            restore.enter_context(_variable("OMP_NUM_THREADS", str(threads)))
-            if torch := sys.modules.get("torch"):
-                restore.callback(torch.set_num_threads, torch.get_num_threads())
-                torch.set_num_threads(threads)
+            restore.enter_context(_limited_to(threads))
         yield

@@ -6,18 +6,14 @@ process. Everywhere else it runs in this one.
 
 import importlib
 import logging
-import os
-import pickle
-import subprocess
 import sys
 import threading
-import traceback
 import weakref
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from scenessl.core.errors import SceneSSLError
+from scenessl.runtime.pipes import Child, ChildEndedError, answer_requests
 from scenessl.runtime.progress import log
 
 APART = sys.platform == "darwin"
@@ -38,14 +34,12 @@ def _build(module: str, factory: str | None, arguments: tuple) -> Any:
 
 
 class _Helper:
-    """Unlike a worker of `multiprocessing`, it never runs the user's script again."""
+    """Stands in for an object that is in the helper process."""
 
     def __init__(self, module: str, factory: str | None, arguments: tuple) -> None:
         self._lock = threading.Lock()
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-c", _START, *sys.path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        self._stop = weakref.finalize(self, _stop, self._process)
+        self._child = Child([sys.executable, "-c", _START, *sys.path])
+        self._close = weakref.finalize(self, self._child.close)
         self._ask(module, factory, arguments, log.getEffectiveLevel())
 
     def __getattr__(self, name: str) -> Any:
@@ -59,49 +53,30 @@ class _Helper:
     def _ask(self, *request: object) -> Any:
         with self._lock:
             try:
-                pickle.dump(request, self._process.stdin)
-                self._process.stdin.flush()
-                answer, error = pickle.load(self._process.stdout)
-            except (EOFError, BrokenPipeError) as lost:
-                raise SceneSSLError(f"the process that runs FAISS ended with status {self._process.wait()}") from lost
+                self._child.send(request)
+                return self._child.receive()
+            except ChildEndedError as error:
+                raise SceneSSLError(f"the process that runs FAISS {error}") from None
             except KeyboardInterrupt:
-                self._stop()  # or its late answer would be taken for the next request's
+                self._close()  # or its late answer would be taken for the next request's
                 raise
-        if error is not None:
-            raise error
-        return answer
-
-
-def _stop(process: Any) -> None:
-    process.kill()
-    with suppress(BrokenPipeError):
-        process.communicate()
 
 
 def serve() -> None:
-    """The helper's side: builds the object, and then answers calls until its input ends."""
+    """The helper's side. The first request builds the object, and each of the others calls it."""
     global APART
     APART = False
-    # Whatever a library prints must not get in among the answers.
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     target = None
-    with suppress(EOFError, KeyboardInterrupt):
-        while True:
-            request = pickle.load(sys.stdin.buffer)
-            answer, failure = None, None
-            try:
-                if target is None:
-                    module, factory, arguments, level = request
-                    logging.basicConfig(format="%(message)s")
-                    log.setLevel(level)
-                    target = _build(module, factory, arguments)
-                else:
-                    name, arguments, options = request
-                    answer = getattr(target, name)(*arguments, **options)
-            except Exception as error:
-                if not isinstance(error, SceneSSLError):
-                    error.add_note(traceback.format_exc())
-                failure = error
-            pickle.dump((answer, failure), answers)
-            answers.flush()
+
+    def answer(request: tuple, send: object) -> object:
+        nonlocal target
+        if target is not None:
+            name, arguments, options = request
+            return getattr(target, name)(*arguments, **options)
+        module, factory, arguments, level = request
+        logging.basicConfig(format="%(message)s")
+        log.setLevel(level)
+        target = _build(module, factory, arguments)
+        return None
+
+    answer_requests(answer)

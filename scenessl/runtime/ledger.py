@@ -14,14 +14,28 @@ def _entry(content: bytes) -> str:
 class Ledger:
     def __init__(self, folder: Path) -> None:
         self._path = folder / ".written"
-        self._entries = set(self._path.read_text(errors="replace").split()) if self._path.exists() else set()
+        self._entries: set[str] = set()
+        self._bytes_read = 0
 
     def __contains__(self, entry: str) -> bool:
+        if entry not in self._entries:
+            self._catch_up()
         return entry in self._entries
+
+    def _catch_up(self) -> None:
+        """Reads what has been noted since the last look, as by `review` or by another part of the same job."""
+        if not self._path.exists():
+            return
+        start = self._bytes_read
+        with self._path.open("rb") as file:
+            file.seek(start)
+            added = file.read()
+        self._entries.update(added.decode(errors="replace").split())
+        self._bytes_read = start + added.rfind(b"\n") + 1  # the last line may be only half written
 
     def note(self, entry: str) -> None:
         """To be called before the file is moved into place, so that a kill leaves none of ours unlisted."""
-        if entry not in self._entries:
+        if entry not in self:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             append_text(self._path, f"\n{entry}\n")  # in case a full disk cut the last line short
             self._entries.add(entry)
@@ -38,11 +52,15 @@ class Ledger:
         )
         write_text(path, text)
 
+    def has_content(self, path: Path, content: str) -> bool:
+        """Whether a video was found to have this `content_hash`, and is untouched since."""
+        return digest(stamp(path), content) in self
+
     def content_of(self, path: Path, expected: str | None = None) -> str:
         """A file's `content_hash`. A video that had the `expected` one, and is untouched since, is not read again."""
-        state = stamp(path)
-        if expected and digest(state, expected) in self:
+        if expected and self.has_content(path, expected):
             return expected
+        state = stamp(path)
         content = content_hash(path)
         self.note(digest(state, content))
         return content

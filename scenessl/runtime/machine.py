@@ -9,10 +9,14 @@ from contextlib import contextmanager
 
 from scenessl.runtime.hardware import requested_threads
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_MOST_BYTES_KEPT, _LARGEST_BLOCK_KEPT = 2**31 - 1, 2**30
+
 
 def cores() -> int:
     """The cores that this process may use, shared out among the processes launched on this machine."""
-    if threads := requested_threads():
+    threads = requested_threads()
+    if threads:
         return threads
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(usable // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
@@ -44,13 +48,14 @@ def _glibc() -> ctypes.CDLL | None:
 
 def keep_freed_memory() -> None:
     """Stops glibc from handing large blocks back to the kernel, which would fault them in again at every step."""
-    if glibc := _glibc():
-        trim_threshold, mmap_threshold = -1, -3
-        glibc.mallopt(trim_threshold, 2**31 - 1)
-        glibc.mallopt(mmap_threshold, 2**30)
+    glibc = _glibc()
+    if glibc:
+        glibc.mallopt(_M_TRIM_THRESHOLD, _MOST_BYTES_KEPT)
+        glibc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_BLOCK_KEPT)
 
 
 def return_freed_memory() -> None:
     gc.collect()
-    if glibc := _glibc():
+    glibc = _glibc()
+    if glibc:
         glibc.malloc_trim(0)

@@ -1,6 +1,7 @@
 """Messages and progress bars. The API is silent until the `scenessl` logger is set to INFO."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,11 @@ Report = Callable[[float], None]
 
 _SECONDS_BETWEEN_LINES = 20
 _SHOWING = threading.Lock()
+
+
+def _is_terminal() -> bool:
+    """Asked of the stream first, to spare a program that calls us the import of rich."""
+    return sys.stderr.isatty() and _bars().console.is_terminal
 
 
 @cache
@@ -38,28 +44,39 @@ def _bars() -> "Progress":
 
 
 @contextmanager
+def _bar(description: str, total: float) -> Iterator[Report]:
+    bars = _bars()
+    with _SHOWING:
+        bars.start()
+        task = bars.add_task(description, total=total)
+    try:
+        yield lambda done: bars.update(task, completed=done)
+    finally:
+        with _SHOWING:
+            bars.remove_task(task)
+            if not bars.tasks:
+                bars.stop()
+
+
+def _lines(description: str, total: float) -> Report:
+    last = time.monotonic()
+
+    def report(done: float) -> None:
+        nonlocal last
+        if total and time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            log.info("%s: %.0f%%", description, 100 * done / total)
+
+    return report
+
+
+@contextmanager
 def progress(description: str, total: float, show: bool = True) -> Iterator[Report]:
     """A bar on a terminal; elsewhere, such as in a cluster's log file, a line now and then."""
     if not show or not log.isEnabledFor(logging.INFO):
         yield lambda done: None
-    elif (bars := _bars()).console.is_terminal:
-        with _SHOWING:
-            bars.start()
-            task = bars.add_task(description, total=total)
-        try:
-            yield lambda done: bars.update(task, completed=done)
-        finally:
-            with _SHOWING:
-                bars.remove_task(task)
-                if not bars.tasks:
-                    bars.stop()
+    elif _is_terminal():
+        with _bar(description, total) as report:
+            yield report
     else:
-        last = time.monotonic()
-
-        def report(done: float) -> None:
-            nonlocal last
-            if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
-                last = time.monotonic()
-                log.info("%s: %.0f%%", description, 100 * done / total)
-
-        yield report
+        yield _lines(description, total)

@@ -15,11 +15,16 @@ KINDS = {
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help(cli, capsys, command):
-    with pytest.raises(SystemExit) as left:
-        cli(*command.split(), "--help")
-    assert left.value.code == 0
-    assert "--json" in capsys.readouterr().out
+def test_every_command_has_help_that_names_the_controls(cli, command):
+    done = cli(*command.split(), "--help")
+    assert done.status == 0
+    assert all(f"--{name}" in done.out for name in ("json", "quiet", "debug", "device", "threads"))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_answers_wrong_usage_with_one_json_value(cli, command):
+    done = cli(*command.split(), "--no-such-option", "--json")
+    assert done.status == done.json["exit_status"] == 2
 
 
 @pytest.mark.parametrize("recipe", [path for name in KINDS for path in SHIPPED.glob(f"{name}/*.yaml")], ids=str)
@@ -46,7 +51,7 @@ WRONG_USAGE = {"--output", "max_shot is 0", "invalid choice: 'xml'", "steps", "b
         ("shots film.mp4 --output out --max_shot 0", "max_shot is 0"),
         ("shots film.mp4 --output out --formats xml", "invalid choice: 'xml'"),
         ("segment film.mp4 --output out --encoder resnet1", "resnet1: is neither a RUN folder nor a timm model"),
-        ("segment film.mp4 --output out --encoder local-dir:absent", "local-dir:FOLDER"),
+        ("segment film.mp4 --output out --encoder local-dir:absent", "local-dir:absent: no such folder"),
         ("segment features --output out --head {encoder}", "has no head.safetensors"),
         ("pretrain --store features", "features: is not a store"),
         ("pretrain --store {store} --config typo.yaml", "typo.yaml.*temprature"),
