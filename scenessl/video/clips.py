@@ -16,7 +16,6 @@ from scenessl.core.errors import InputError, MismatchError
 from scenessl.runtime.files import atomic
 from scenessl.runtime.progress import Report, log
 from scenessl.video.clip_writer import SAMPLE_RATE, ClipWriter, layout_for
-from scenessl.video.clock import ROUNDING
 from scenessl.video.decode import LAG_SECONDS, Decoder
 from scenessl.video.encode import Playable, open_mp4, writing
 from scenessl.video.subtitle_tracks import subtitle_tracks
@@ -131,9 +130,11 @@ class _Cutter:
             raise
 
     def _take_picture(self, frame: av.VideoFrame, time: float) -> None:
-        if self._pictures_end is not None and time > self._pictures_end - ROUNDING:
+        # A time means the frame that starts nearest to it, since one that was typed or worked out is not exact.
+        middle = time + self._decoder.last_duration / 2
+        if self._pictures_end is not None and middle > self._pictures_end:
             self._end_pictures(time)
-        if self._pictures_end is None and self._wanted and time > self._wanted[0].start - ROUNDING:
+        if self._pictures_end is None and self._wanted and middle > self._wanted[0].start:
             self._begin(self._wanted.popleft(), frame, time)
         if self._pictures_end is not None:
             clip = self._open[-1]

@@ -24,15 +24,15 @@ LAG_SECONDS = 10
 """How far behind its pictures a file may store their sound."""
 # A stretch is read from this much earlier, since sound may be stored early and a subtitle may already be showing.
 _SOUND_LEAD_SECONDS, _SUBTITLE_LEAD_SECONDS = 1, 10
+_SMALL_FRAME_PIXELS = 300_000
 # Only a damaged header claims pixels that are wider, or taller, than this.
-_SMALL_PIXELS = 300_000
 _WIDEST_PIXEL = 16
 
 
 class _Shown(NamedTuple):
     frame: av.VideoFrame
-    time: float
-    duration: float
+    start: float
+    end: float
 
 
 class Decoder:
@@ -70,7 +70,7 @@ class Decoder:
         self.pixels = context.width * context.height
         context.thread_type = "AUTO"
         # With small frames the analysis is as much work as the decoding, and needs a core of its own.
-        context.thread_count = threads - 1 if threads > 1 and self.pixels < _SMALL_PIXELS else threads
+        context.thread_count = threads - 1 if threads > 1 and self.pixels < _SMALL_FRAME_PIXELS else threads
         context.options |= {"skip_loop_filter": "default" if exact else "noref"}
 
         self.sound_tracks: list[av.AudioStream] = self.video.tracks("audio")
@@ -80,6 +80,7 @@ class Decoder:
         self.times: list[float] = []
         """Of the frames yielded so far, on the whole video's clock."""
         self.last_duration = 0.0
+        """How long the latest of them stays on screen."""
         self._damage = Damage(self.video)
         self._clock = PictureClock(self.video)
         self._position = 0
@@ -130,12 +131,13 @@ class Decoder:
         frames = self._decoded(packets)
         if self.is_stretch:
             frames = self._within_stretch(frames)
-        for frame, time, duration in frames:
+        for frame, start, end in frames:
             assume_colours(frame)
-            self.times.append(time)
-            self.last_duration = duration
+            self._damage.found |= frame.is_corrupt
+            self.times.append(start)
+            self.last_duration = end - start
             for watcher in self.watchers:
-                watcher(time, frame)
+                watcher(start, frame)
             yield frame
         require(self.times, f"{self.path}: has no frame that can be decoded")
         self._hear_the_rest(packets)
@@ -167,7 +169,10 @@ class Decoder:
             yield av.Packet()  # flushes the decoder
 
     def _decoded(self, packets: Iterator[av.Packet]) -> Iterator[_Shown]:
+        """A frame ends when the next begins. The duration that it claims is often only the nominal one."""
         clock, count = self._clock, 0
+        held: av.VideoFrame | None = None
+        held_since = 0.0
         for packet in packets:
             try:
                 frames = self.video.stream.decode(packet)
@@ -177,31 +182,27 @@ class Decoder:
                 continue
             for frame in frames:
                 count += 1
-                self._damage.found |= frame.is_corrupt
                 time = clock.advance(frame.dts if clock.by_decoding_time else frame.pts, frame.duration)
-                yield _Shown(frame, time, clock.duration)
+                if held is not None:
+                    yield _Shown(held, held_since, time)
+                held, held_since = frame, time
         self._damage.check_length(None if self._start else count, clock.duration)
+        if held is not None:
+            yield _Shown(held, held_since, held_since + clock.duration)
 
     def _within_stretch(self, frames: Iterator[_Shown]) -> Iterator[_Shown]:
-        # Only the frame after it shows which one is on screen at the start.
-        opening: _Shown | None = None
+        shown = None
         for shown in frames:
-            if shown.time <= self._start + ROUNDING:
-                opening = shown
-                self._damage.found = shown.frame.is_corrupt  # damage before the stretch is no concern
+            if shown.end <= self._start + ROUNDING:
+                self._damage.found = False  # damage before the stretch is no concern
                 continue
-            if opening:
-                yield opening
-                opening = None
-            if shown.time >= self._end - ROUNDING:
-                require(self.times, f"{self.path}: has no picture before {self._end:g} s")
-                return
+            if shown.start >= self._end - ROUNDING and shown.start > self._start + ROUNDING:
+                raise InputError(f"{self.path}: has no picture before {self._end:g} s")
             yield shown
-        if opening:
-            video_end = opening.time + opening.duration
-            if video_end <= self._start + ROUNDING:
-                raise InputError(f"{self.path}: ends at {video_end:g} s, so it has nothing from {self._start:g} s on")
-            yield opening
+            if shown.end >= self._end - ROUNDING:
+                return
+        if shown and not self.times:
+            raise InputError(f"{self.path}: ends at {shown.end:g} s, so it has nothing from {self._start:g} s on")
 
     def _hear_the_rest(self, packets: Iterator[av.Packet]) -> None:
         """Reads on after a stretch's last picture, until its sound is in too."""

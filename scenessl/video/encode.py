@@ -86,6 +86,8 @@ class Playable:
         """The caller sets the time. What comes back may be the given frame itself."""
         if self._as_shown:
             frame = progressive(frame)
+        if frame.format.name == "yuv420p" and not frame.color_range:
+            frame.color_range = LIMITED_RANGE  # as players take it, and so that it is not copied to no purpose
         frame = self._convert(frame, *self._size, "yuv420p", threads=0, **self._colours)
         if self._filters:
             self._graph = self._graph or filter_graph(frame, self._filters)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, pairwise
 from pathlib import Path
+from statistics import mean, median
 from typing import Any, Self
 
 import av
@@ -21,6 +22,12 @@ from scenessl.video.frame_folders import DEFAULT_FRAME_RATE, numbered_frames
 # FFmpeg would follow these playlists to other files, and draw text files as if they were terminals.
 _NOT_VIDEO = {"concat", "hls", "dash", "tty", "bin", "xbin", "idf", "adf"}
 _LEAST_RATE, _MOST_RATE = 0.001, 100_000
+_CAMERA_RATES = (24, 25, 30, 48, 50, 60, 100, 120, 240)
+_STANDARD_RATES = [*map(Fraction, _CAMERA_RATES), *(Fraction(1000 * rate, 1001) for rate in (24, 30, 60, 120))]
+# How far a phone's rate may stray from the one that it was set to.
+_RATE_DRIFT = 0.03
+_FRAMES_TIMED = 100
+_PAUSE_FRAMES = 1.8
 # A recording that begins between keyframes has no picture until the next.
 _PACKETS_TO_TRY = 600
 
@@ -39,6 +46,39 @@ def is_default(track: av.stream.Stream) -> bool:
     return bool(track.disposition & Disposition.default)
 
 
+def _usual_rate(path: Path, track: int) -> float:
+    """From the spacing of the first frames, for a file that declares no rate, such as a browser's recording."""
+    with _open_container(path) as container, suppress(av.FFmpegError):
+        packets = islice(container.demux(container.streams[track]), _FRAMES_TIMED)
+        times = sorted({packet.pts * packet.time_base for packet in packets if packet.pts is not None})
+        steps = [later - earlier for earlier, later in pairwise(times)]
+        if steps:
+            pause = _PAUSE_FRAMES * median(steps)
+            return float(1 / mean(step for step in steps if step < pause))
+    return DEFAULT_FRAME_RATE
+
+
+def _rate_of(path: Path, stream: av.VideoStream) -> Fraction:
+    """The rate at which an editing program counts the video's frames.
+
+    Where frames are unevenly spaced, FFmpeg reports rates such as 29.92, 30.06 or 1000, which no timeline has.
+    """
+    reported = float(stream.guessed_rate or stream.average_rate or 0)
+    if reported > max(_STANDARD_RATES) and not stream.average_rate:
+        reported = _usual_rate(path, stream.index)
+    rate = nominal_rate(reported if _LEAST_RATE <= reported <= _MOST_RATE else DEFAULT_FRAME_RATE)
+    # The base rate is the least on whose ticks all the frames fall, or all the fields of an interlaced video.
+    is_even = stream.base_rate == stream.average_rate or stream.start_time is None
+    if is_even or rate < 1:
+        return rate
+    standard, whole = min(_STANDARD_RATES, key=lambda candidate: abs(candidate - rate)), Fraction(round(rate))
+    for candidate in (standard, whole):
+        if abs(candidate - rate) <= _RATE_DRIFT * candidate:
+            return candidate
+    is_mere_average = float(stream.base_rate or 0) > 2 * reported
+    return whole if is_mere_average else rate
+
+
 class OpenVideo:
     """A video file. `open_video` gives this or a `FrameFolder`."""
 
@@ -49,8 +89,7 @@ class OpenVideo:
         except InputError:
             container.close()
             raise
-        declared_rate = float(self.stream.guessed_rate or self.stream.average_rate or 0)
-        self.rate = nominal_rate(declared_rate if _LEAST_RATE <= declared_rate <= _MOST_RATE else DEFAULT_FRAME_RATE)
+        self.rate = _rate_of(path, self.stream)
         self.tick = float(self.stream.time_base or 1 / self.rate)
         """The seconds in one unit of the picture's timestamps."""
         self.origin = (container.start_time or 0) / av.time_base

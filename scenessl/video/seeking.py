@@ -94,7 +94,7 @@ def seek(video: OpenVideo, seconds: float) -> float | None:
 
 
 def _seek_by_byte(video: OpenVideo, seconds: float) -> float | None:
-    _, keyframes = _broadcast_survey(video.path, stamp(video.path))
+    _, keyframes = _whole_survey(video.path, stamp(video.path))
     place = bisect_right(keyframes, seconds + ROUNDING, key=lambda keyframe: keyframe.time) - 1
     if place <= 0:
         return None
@@ -102,19 +102,25 @@ def _seek_by_byte(video: OpenVideo, seconds: float) -> float | None:
     return keyframes[place].shift
 
 
+def frame_times(video: OpenVideo) -> np.ndarray:
+    """When each frame is shown. The first call for a file reads all of its packets."""
+    if isinstance(video, FrameFolder):
+        return np.array(list(video.files)) * video.tick
+    times, _ = _whole_survey(video.path, stamp(video.path))
+    return times
+
+
 def frame_number(video: OpenVideo, seconds: float) -> int:
     """The number that decoding the whole video would give the frame on screen at a time."""
-    if isinstance(video, FrameFolder):
-        times = np.array(list(video.files)) * video.tick
-    elif video.kind in _SOUGHT_BY_BYTE:
-        times, _ = _broadcast_survey(video.path, stamp(video.path))
+    if isinstance(video, FrameFolder) or video.kind in _SOUGHT_BY_BYTE:
+        times = frame_times(video)
     else:
         times, _ = _survey(video.path, seconds)
     return max(int(times.searchsorted(seconds + ROUNDING, "right")) - 1, 0)
 
 
 @lru_cache(maxsize=4)
-def _broadcast_survey(path: Path, _version: str) -> tuple[np.ndarray, list[_Keyframe]]:
+def _whole_survey(path: Path, _version: str) -> tuple[np.ndarray, list[_Keyframe]]:
     """Kept, since thumbnails and proxies seek in one file many times."""
     return _survey(path, math.inf)
 

@@ -70,6 +70,14 @@ def test_clips_that_overlap_or_start_late_have_their_own_frames(tmp_path):
         assert max(map(media.difference, pictures, frames[first:])) < 8
 
 
+def test_a_cut_that_a_page_timed_by_the_rate_gives_clips_their_own_frames(tmp_path):
+    """Matroska rounds times, so a frame may be stored up to a millisecond from where its neighbours put it."""
+    video = media.write(tmp_path / "a.mkv", media.shot(0, 20), Fraction(24000, 1001))
+    stored = round(7 * 1001 / 24000, 3)
+    for time in (stored - 0.0009, stored + 0.0009):
+        assert [len(media.read(clip)) for clip in cut(video, (0, time), (time, 1))] == [7, 13]
+
+
 def test_clips_keep_every_sound_and_subtitle_track_with_its_language(tmp_path, video):
     sounds = [(language, media.tone(pitch, 4)) for language, pitch in [("eng", 300), ("deu", 600), ("fra", 1200)]]
     subtitles = [("spa", [(0.5, 1.5, "¿Qué?"), (1.4, 2, "Sí"), (3, 3.5, "later")]), ("jpn", [(3, 3.5, "後で")])]

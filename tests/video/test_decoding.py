@@ -72,6 +72,33 @@ def test_variable_rate_is_timed_by_timestamps(tmp_path):
     np.testing.assert_allclose(timeline.seconds[:, 0], [0, 1, 5.1], atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("true_rate", "jitter", "counted"),
+    [
+        (30.06, 0.01, 30),
+        (29.9, 3e-4, Fraction(30000, 1001)),
+        (16.9, 0.01, 17),
+        (7.3, 0.1, 7),
+        (29.5, 0, Fraction(59, 2)),
+    ],
+)
+def test_an_uneven_video_gets_a_rate_that_editors_have(tmp_path, true_rate, jitter, counted):
+    times = np.arange(200) / true_rate + np.random.default_rng(0).uniform(0, jitter, 200)
+    timing = {"times": times, "tick": Fraction(1, 90000)} if jitter else {}
+    with Decoder(media.write(tmp_path / "a.mp4", media.shot(0, 200, (32, 18)), counted, **timing)) as decoder:
+        assert decoder.rate == counted
+
+
+def test_a_recording_that_declares_no_rate_is_not_counted_in_milliseconds(tmp_path):
+    times = np.arange(120) / 25 + np.random.default_rng(0).uniform(0, 0.025, 120)
+    times[50:] += 3  # a pause
+    path = media.write(tmp_path / "a.webm", media.shot(0, 120, (32, 18)), 25, "libvpx", times, tick=Fraction(1, 1000))
+    default_duration, void = b"\x23\xe3\x83\x84", b"\xec\x86\x00\x00"
+    path.write_bytes(path.read_bytes().replace(default_duration, void, 1))
+    with Decoder(path) as decoder:
+        assert (decoder.video.stream.guessed_rate, decoder.rate) == (1000, 25)
+
+
 def test_picture_that_starts_after_the_sound_keeps_the_players_clock(tmp_path):
     path = media.write(tmp_path / "a.mkv", media.film(), times=0.8 + np.arange(98) / 25, sound=media.tone(440, 4.7))
     assert_plain(scan(path), offset=0.8)

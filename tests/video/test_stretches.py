@@ -2,6 +2,7 @@
 
 import tempfile
 
+import av
 import numpy as np
 import pytest
 
@@ -10,10 +11,13 @@ from scenessl.core.rows import Windowing
 from scenessl.video.clock import PictureClock
 from scenessl.video.decode import Decoder
 from scenessl.video.keyframes import Keyframes
+from scenessl.video.opening import open_video
 from scenessl.video.scan import scan_shots
+from scenessl.video.seeking import frame_times
 from scenessl.video.stills import stills
 from scenessl.video.windows import take_windows
 from tests import media
+from tests.video.test_clips import cut
 
 SHORT_GROUPS = {"g": "12", "bf": "2"}
 OPEN_GROUPS = {"x264-params": "open-gop=1:keyint=12:scenecut=0"}
@@ -28,6 +32,8 @@ def decoded(path, **stretch):
 
 def assert_stretches_match(path):
     pictures, times, _ = decoded(path)
+    with open_video(path) as video:
+        assert frame_times(video).tolist() == pytest.approx(times)
     for first, end in [(0, 5), (1, 2), (35, 60), (59, 61), (90, 98)]:
         found = decoded(path, start=times[first] + 0.003, end=[*times, 99][end])
         assert found == (pictures[first:end], pytest.approx(times[first:end]), first)
@@ -56,6 +62,18 @@ def test_stills_near_together_and_far_apart_show_their_moments(tmp_path, name):
     path = media.write(tmp_path / name, frames, options=SHORT_GROUPS | {"crf": "1"})
     shown = [picture.mean() - 20 for picture in stills(path, [7.99, 0, 0.5, 0.51, 1.5, 6], 36)]
     np.testing.assert_allclose(shown, [0, 12, 12, 37, 150, 199], atol=1.1)
+
+
+def test_a_frame_lasts_until_the_next_whatever_duration_it_claims(tmp_path):
+    """As in a recording of slides."""
+    frames = [np.full((36, 64, 3), 20 * number, np.uint8) for number in range(1, 7)]
+    path = media.write(tmp_path / "a.mkv", frames, times=[0, 0.04, 2, 2.04, 4, 4.04])
+    np.testing.assert_allclose([picture.mean() for picture in stills(path, [1, 3], 36)], [40, 80], atol=2)
+    with Decoder(path, start=2, end=3) as decoder:
+        assert len(list(decoder)) == 2
+        assert decoder.clock.tolist() == pytest.approx([2, 2.04, 4])
+    with av.open(cut(path, (2, 4))[0]) as clip:
+        assert clip.duration / av.time_base == pytest.approx(2)
 
 
 def test_a_stretch_after_a_reset_of_the_clock(tmp_path):
