@@ -1,7 +1,7 @@
 """Keeping a result's other formats in step with it, without replacing anything that a person made or changed."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -37,6 +37,13 @@ _PICTURE_LINES = 240
 _SHOTS_AT_ONCE = 64
 
 
+def editing(result: Path) -> AbstractContextManager[object]:
+    """To be held from looking at a result file until replacing it, so that `review` saves no edit in between."""
+    from filelock import FileLock
+
+    return FileLock(result.resolve().parent / ".review.lock")
+
+
 class Exporter:
     def __init__(
         self, folder: Path, formats: Collection[str] = (), media: PathLike | None = None, level: Level = "scenes"
@@ -46,6 +53,7 @@ class Exporter:
         expect(level in get_args(Level), f"level must be scenes or shots, not {level!r}")
         self.folder, self.formats, self.media, self.level = folder, formats, media, level
         self.ledger = Ledger(folder)
+        self._ledgers = {folder: self.ledger}
 
     def export(
         self, name: str, result: Result | Actions, shard: Shard | None, spare: Path, near: Path, video: Path | None
@@ -61,6 +69,8 @@ class Exporter:
             video = video or self.find(result, near)
             if video is None:
                 warnings.append(f"{video_name(result.source)} was not found, so exports lack it; give --media")
+        elif "edl" in formats:  # which only names the video, but must do so rightly if it has been renamed
+            video = video or find_video(result.source, near, self.media, thorough=False)
         result = result.moved(video) if video else result
         notes, refusals = self._write_texts(name, result, formats)
         if "html" in formats and not self._has_page(name, result, video):
@@ -92,9 +102,15 @@ class Exporter:
     def find(self, result: Result | Actions, near: Path) -> Path | None:
         source = result.source
         video = find_video(source, near, self.media, thorough=False)
-        if video and source.content and self.ledger.content_of(video, source.content) != source.content:
-            return find_video(source, near, self.media)
-        return video
+        if video is None or source.content is None:
+            return video
+        # Reading a whole master takes minutes, and the result's own folder may know that it has not changed.
+        if near not in self._ledgers:
+            self._ledgers[near] = Ledger(near)
+        is_known = self._ledgers[near].has_content(video, source.content)
+        if is_known or self.ledger.content_of(video, source.content) == source.content:
+            return video
+        return find_video(source, near, self.media)
 
     def _present(self, name: str) -> dict[str, Level]:
         """The formats that are there as we left them, each with the level that it was asked for at."""

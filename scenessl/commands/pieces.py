@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from scenessl.core.errors import require
 from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
-from scenessl.exporting.listing import Level, Listing
+from scenessl.exporting.listing import Level, Listing, middle_of_longest
 from scenessl.runtime.files import atomic, digest, signature, visible
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import Report
@@ -112,8 +110,8 @@ class Pieces:
 
         title = self._wanted[path].title
         is_titled = digest(file_signature, "titled") in self._ledger
-        is_right = digest(file_signature, "title", title) in self._ledger if title else not is_titled
-        if is_right:
+        has_this_title = digest(file_signature, "title", title) in self._ledger
+        if has_this_title or not (title or is_titled):
             self._note_level(path)
             return
         with atomic(path) as written:
@@ -180,8 +178,6 @@ def shots_entry(path: Path) -> str:
 
 
 def _telling_moment(result: Result | Actions, row: dict[str, Any]) -> float:
-    """The middle of a scene's longest shot, since the middle of the scene may lie in a transition."""
     if isinstance(result, Actions) or result.timeline.seconds is None:
         return (row["start"] + row["end"]) / 2
-    shots = result.timeline.seconds[row["start_shot"] : row["end_shot"]]
-    return float(shots[np.diff(shots).argmax()].mean())
+    return middle_of_longest(result.timeline.seconds[row["start_shot"] : row["end_shot"]])

@@ -21,7 +21,8 @@ def contact_sheet(
     folder: Path,
 ) -> str:
     """`queries` has the picture of each query, by its label."""
-    from scenessl.exporting.report import render, thumbnail_url, video_urls
+    from scenessl.exporting.rendering import render
+    from scenessl.exporting.report import thumbnail_url, video_urls
 
     data = {
         "hits": [asdict(hit) | {"thumbnail": jpeg and thumbnail_url(jpeg)} for hit, jpeg in zip(hits, jpegs)],

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
+import numpy as np
+
 from scenessl.core.errors import require
 from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
@@ -14,6 +16,7 @@ from scenessl.core.spans import Actions
 Level = Literal["scenes", "shots"]
 _TIMES = ["start", "end", "start_frame", "end_frame"]
 _SHOTS = ["start_shot", "end_shot"]
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def one_line(text: str) -> str:
@@ -21,15 +24,23 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f\x85\u2028\u2029\ufffe\uffff]", " ", text).encode("utf-8", "replace").decode()
 
 
+def _cell(value: object) -> object:
+    looks_like_a_formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
+    return f"'{value}" if looks_like_a_formula else value
+
+
 def spreadsheet(rows: Iterable[Iterable[object]], ending: str = "\n") -> str:
-    """CSV in which no text can pass for a formula."""
+    """CSV in which no text can pass for a formula, and which Excel shows in the right letters."""
+    file = io.StringIO()
+    csv.writer(file, lineterminator=ending).writerows(map(_cell, row) for row in rows)
+    text = file.getvalue()
+    # Excel takes a file for UTF-8 only if it has the mark. ASCII needs none, and so troubles no other reader.
+    return text if text.isascii() else _BYTE_ORDER_MARK + text
 
-    def cell(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
 
-    text = io.StringIO()
-    csv.writer(text, lineterminator=ending).writerows(map(cell, row) for row in rows)
-    return text.getvalue()
+def middle_of_longest(shots: np.ndarray) -> float:
+    """Of `[shot, 2]` seconds. It shows a scene better than the scene's own middle, which may lie in a transition."""
+    return float(shots[np.diff(shots).argmax()].mean())
 
 
 class Titled(NamedTuple):

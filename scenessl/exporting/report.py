@@ -137,7 +137,10 @@ def editor_page(name: str, result: Json, source: Source, notice: str | None, **d
     """The page of a result, with or without a server. `data` has its `videos` and `pictures`, and any `server`."""
     data |= {
         "name": name,
-        "id": digest(name, source.signature, result["settings"], result["checksum"], result.get("reviewed")),
+        "ids": {
+            "film": digest(name, source.signature, "shots" in result),
+            "version": digest(result["settings"], result["checksum"], result.get("reviewed")),
+        },
         "result": result,
         "timecode": _timecode(source),
         "evidence": EVIDENCE,

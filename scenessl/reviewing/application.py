@@ -15,6 +15,7 @@ from starlette.routing import Route
 
 from scenessl.core.errors import InputError, SceneSSLError, describe, require
 from scenessl.core.segments import Result
+from scenessl.exporting.listing import Level
 from scenessl.exporting.rendering import render
 from scenessl.exporting.report import editor_page
 from scenessl.reviewing import addresses, exports, proxy
@@ -26,7 +27,9 @@ from scenessl.runtime.files import MAX_TEXT_BYTES, PathLike
 from scenessl.runtime.shapes import Number, parse_json, shaped
 from scenessl.store.media import video_name
 from scenessl.store.results import result_json
-from scenessl.video.decode import Decoder
+from scenessl.video.clock import ROUNDING
+from scenessl.video.opening import open_video
+from scenessl.video.seeking import frame_times
 
 _NOT_STORED = {"Cache-Control": "no-store"}
 _STATUSES = {NoSuchFilmError: 404, ConflictError: 409}
@@ -170,7 +173,8 @@ class Application:
         return JSONResponse(self._titler.titles(film.found_video(), result.timeline, asked["spans"]))
 
     def _export(self, request: Request) -> Response:
-        name, text = exports.download(self._film(request), request.path_params["format"])
+        level = shaped(request.query_params.get("level", "scenes"), Level)
+        name, text = exports.download(self._film(request), request.path_params["format"], level)
         headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, errors='replace')}"}
         return Response(text.encode("utf-8", "replace"), 200, headers | _NOT_STORED, "application/octet-stream")
 
@@ -200,6 +204,7 @@ class Application:
 
     def _frame_times(self, request: Request) -> Response:
         found = self._film(request).found_video()
-        start, end = _seconds(request, "start"), _seconds(request, "end")
-        with Decoder(found.path, frame_rate=found.source.rate, start=start, end=end) as decoder:
-            return JSONResponse([round(decoder.times[-1], 6) for _ in decoder])
+        with open_video(found.path, found.source.rate) as video:
+            times = frame_times(video)
+        first, end = times.searchsorted([_seconds(request, name) - ROUNDING for name in ("start", "end")])
+        return JSONResponse(times[first:end].round(6).tolist())

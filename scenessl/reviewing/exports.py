@@ -5,6 +5,7 @@ import threading
 from scenessl.commands.exports import Exporter
 from scenessl.core.errors import SceneSSLError, describe, require
 from scenessl.exporting.formats import TEXT_FORMATS
+from scenessl.exporting.listing import Level
 from scenessl.exporting.report import to_html
 from scenessl.reviewing.library import Film
 from scenessl.reviewing.pictures import page_pictures
@@ -30,7 +31,7 @@ def downloads() -> dict[str, tuple[str, str]]:
     return texts | {"html": ("Report to share", ".html")}
 
 
-def download(film: Film, key: str) -> tuple[str, str]:
+def download(film: Film, key: str, level: Level) -> tuple[str, str]:
     """A file's name and text."""
     require(key in downloads(), f"{key}: is not a format")
     result = film.read()
@@ -38,7 +39,7 @@ def download(film: Film, key: str) -> tuple[str, str]:
         page = to_html(film.name, result_json(result), result.source, page_pictures(film, result), film.path.parent)
         return f"{film.name}.html", page
     suffix, writer = TEXT_FORMATS[key]
-    return film.name + suffix, writer(result)
+    return film.name + suffix, writer(result, level)
 
 
 def _refresh(film: Film) -> None:

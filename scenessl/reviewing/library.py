@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 import xxhash
-from filelock import FileLock
 
+from scenessl.commands.exports import editing
 from scenessl.core.errors import InputError, SceneSSLError, describe, require
 from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
@@ -93,8 +93,14 @@ def _summarise(path: Path) -> Summary | None:
         return None
     lists = {"scene": outline.scenes, "shot": outline.shots, "segment": outline.segments}
     contents = " · ".join(counted(len(items), noun) for noun, items in lists.items() if items is not None)
-    states = (bool(outline.corrected), bool(outline.reviewed))
-    return Summary(contents, outline.duration, *states, outline.source.signature, outline.shots is not None)
+    return Summary(
+        contents,
+        outline.duration,
+        corrected=bool(outline.corrected),
+        reviewed=bool(outline.reviewed),
+        signature=outline.source.signature,
+        has_shots=outline.shots is not None,
+    )
 
 
 def _duration(result: Result | Actions) -> float:
@@ -163,7 +169,7 @@ class Film:
 
     def save(self, edited: dict[str, Any], revision: str) -> str:
         """Replaces the file if it is still at that revision, and returns the new one once it is on the disk."""
-        with FileLock(self.path.parent / ".review.lock"):
+        with editing(self.path):
             if self.revision() != revision:
                 raise ConflictError(f"{self.path}: has been changed since this page was opened")
             held = result_json(self.read())

@@ -1,12 +1,9 @@
 """Small pictures of a film: from the report beside its result where that has them, and else from the video."""
 
 import base64
-import threading
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
@@ -19,33 +16,11 @@ from scenessl.reviewing.library import Film, FoundVideo
 from scenessl.runtime.files import within_limit
 from scenessl.runtime.images import encode_jpeg
 from scenessl.store.results import result_json
-from scenessl.video.decode import Decoder
-from scenessl.video.pictures import Pictures, progressive
+from scenessl.video.stills import still
 
 _QUALITY = 80
 _SAME_MOMENT_SECONDS = 1e-3
 _POSTER_SHARE = 0.3
-
-
-class _Camera:
-    """Takes stills of one video at one size. It keeps its conversion, which for HDR takes seconds to set up."""
-
-    def __init__(self, video: Path, lines: int) -> None:
-        self._video, self._lines = video, lines
-        self._pictures: Pictures | None = None
-        self._converting = threading.Lock()
-
-    def still(self, source: Source, seconds: float) -> np.ndarray:
-        with Decoder(self._video, exact=True, frame_rate=source.rate, start=seconds) as decoder:
-            frame = next(iter(decoder))
-        with self._converting:
-            self._pictures = self._pictures or Pictures(frame, decoder.pixel_aspect, self._video)
-            return self._pictures.rgb(progressive(frame), self._lines)
-
-
-@lru_cache(maxsize=8)
-def _camera(video: Path, signature: str | None, lines: int) -> _Camera:
-    return _Camera(video, lines)
 
 
 def _jpeg(picture: Picture) -> bytes:
@@ -63,7 +38,7 @@ def picture_inside_bars(found: FoundVideo, seconds: float, lines: int) -> np.nda
     width, height = source.display_size or (1, 1)
     left, top, inner_width, inner_height = source.picture or (0, 0, width, height)
     scale = lines / max(inner_height, 1)
-    image = _camera(found.path, source.signature, round(height * scale)).still(source, seconds)
+    image = still(found.path, seconds, round(height * scale), source.rate)
     left, top = round(left * scale), round(top * scale)
     return np.ascontiguousarray(image[top : top + lines, left : left + round(inner_width * scale)])
 

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from scenessl.core.errors import InputError
 from scenessl.core.signals import Subtitle
 from scenessl.core.timeline import Timeline
+from scenessl.exporting.listing import middle_of_longest
 from scenessl.reviewing.library import FoundVideo
 from scenessl.reviewing.pictures import picture_inside_bars
 from scenessl.video.subtitle_tracks import track_subtitles
@@ -80,11 +79,6 @@ def subtitles_of(video: Path) -> list[Subtitle]:
     return subtitles
 
 
-def _middle_of_longest_shot(seconds: np.ndarray, scene: Span) -> float:
-    inside = seconds.clip(*scene)
-    return float(inside[np.diff(inside).argmax()].mean())
-
-
 class PictureTitler:
     """Loads its captioner when it is first used, and keeps it."""
 
@@ -98,7 +92,7 @@ class PictureTitler:
 
         if timeline.seconds is None:
             raise InputError("this result has no times, so its scenes cannot be found in the video")
-        moments = [_middle_of_longest_shot(timeline.seconds, scene) for scene in scenes]
+        moments = [middle_of_longest(timeline.seconds.clip(*scene)) for scene in scenes]
         pictures = (picture_inside_bars(found, moment, _CAPTION_LINES) for moment in moments)
         with self._busy:
             self._captioner = self._captioner or Captioner(self._model)

@@ -1,5 +1,6 @@
 """Every export is read back by another project's reader."""
 
+import codecs
 import csv
 import html
 import io
@@ -8,6 +9,7 @@ import shutil
 import subprocess
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -183,14 +185,16 @@ def test_youtube_chapters_obey_its_rules(lengths):
 
 
 @pytest.mark.parametrize("kind", ["title", "label"])
-@pytest.mark.parametrize("text", ["=1+1", "<b>a & b</b> --> é", 'x;y#z="\\', "one\n[CHAPTER]\x0btwo"])
+@pytest.mark.parametrize("text", ["=1+1", "<b>a & b</b> --> é", 'x;y#z="\\', "one\n[CHAPTER]\x0btwo", "夜の港 שלום 🎬"])
 def test_titles_stay_text_in_every_format(tmp_path, video, text, kind):
     result = actions_of([(0, 20), (20, 40), (40, 60)], [text, "b", "c"], 60)
     if kind == "title":
         result = result_of(np.array([0, 500, 1000, 1500]), Fraction(25))
         result.scenes.titles.update({0: Title(text), 1: Title("b"), 2: Title("c")})
     titles = [text.replace("\n", " ").replace("\x0b", " "), "b", "c"]
-    rows = list(csv.DictReader(io.StringIO(write("csv", result))))
+    table = write("csv", result)
+    assert table.encode().startswith(codecs.BOM_UTF8) == (not text.isascii())  # by which Excel knows the encoding
+    rows = list(csv.DictReader(io.StringIO(table)))
     assert rows[0][kind] == ("'=1+1" if text == "=1+1" else titles[0])
     assert [html.unescape(cue.text) for cue in webvtt.from_string(write("vtt", result))] == titles
     assert [title for _, title in chapters_in_mp4(tmp_path, video, write("chapters", result))] == titles
@@ -200,32 +204,49 @@ def test_titles_stay_text_in_every_format(tmp_path, video, text, kind):
         assert marker_titles(read_timeline(key, write(key, result), 25)) == titles
 
 
-@pytest.mark.parametrize("key", READERS)
-@pytest.mark.parametrize(
-    ("rate", "timecode"),
-    [(NTSC[24], "10:00:00:00"), (Fraction(25), None), (NTSC[30], "01:00:58;00"), (Fraction(50), "10:00:00:40")],
-)
-def test_timelines_have_the_right_frames_and_sound_over_three_hours(key, rate, timecode, monkeypatch):
-    # This reader takes 23.976 frames a second for 23 when it turns the seconds that it has read into frames.
-    monkeypatch.setattr(
-        "otio_fcpx_xml_lite_adapter.reader._to_rational_time",
-        lambda seconds, rate: otio.opentime.RationalTime(float(seconds) * rate, rate),
-    )
+RATES = [(NTSC[24], "10:00:00:00"), (Fraction(25), None), (NTSC[30], "01:00:58;00"), (Fraction(50), "10:00:00:40")]
+
+
+def three_hours(key, rate, timecode):
+    """A timeline's text, the count of the video's first frame, and the edges of its clips from that frame."""
     edges = np.cumsum([0, *np.random.default_rng(0).integers(1, round(600 * rate), 45)])
     assert edges[-1] / rate > 3 * 3600
-    text = write(key, result_of(edges, rate, timecode, offset=0.8, sound_channels=[2]))
+    first = round(otio.opentime.from_timecode(timecode, float(rate)).value) if timecode else 0
+    return write(key, result_of(edges, rate, timecode, offset=0.8, sound_channels=[2])), first, edges
+
+
+@pytest.mark.parametrize(
+    ("key", "rate", "timecode"),
+    # The reader of FCPXML takes 23.976 frames a second for 23.
+    [(key, rate, timecode) for key in READERS for rate, timecode in RATES if key != "fcpxml" or rate.denominator == 1],
+)
+def test_timelines_have_the_right_frames_and_sound_over_three_hours(key, rate, timecode):
+    text, first, edges = three_hours(key, rate, timecode)
     timeline = read_timeline(key, text, rate)
-    first = otio.opentime.from_timecode(timecode, float(rate)).value if timecode else 0
     expected = list(zip((first + edges[:-1]).tolist(), np.diff(edges).tolist()))
     assert len(timeline.video_tracks()) == 1
     assert all(frames_in(track) == expected for track in timeline.tracks)
     assert timeline.duration().value == pytest.approx(edges[-1], abs=1e-3)
     assert timeline.duration().rate == pytest.approx(float(rate))
-    if key == "fcpxml":  # which has no sound tracks: a clip brings its asset's sound
-        asset = ElementTree.fromstring(text).find("resources/asset")
-        assert (asset.get("hasAudio"), asset.get("audioChannels")) == ("1", "2")
-    else:
-        assert len(timeline.audio_tracks()) == (1 if key == "otio" else 2)
+    # In FCPXML a clip brings its asset's sound.
+    assert len(timeline.audio_tracks()) == {"fcpxml": 0, "otio": 1, "edl": 2, "premiere": 2}[key]
+
+
+@pytest.mark.parametrize(("rate", "timecode"), RATES)
+def test_the_fractions_of_seconds_in_fcpxml_are_whole_frames(rate, timecode):
+    def frames(element, name):
+        return Fraction(element.get(name).removesuffix("s")) * rate
+
+    text, first, edges = three_hours("fcpxml", rate, timecode)
+    root = ElementTree.fromstring(text)
+    clips, asset = root.findall(".//spine/asset-clip"), root.find("resources/asset")
+    assert {frames(picture, "frameDuration") for picture in root.iter("format")} == {1}
+    assert (frames(asset, "start"), frames(asset, "duration")) == (first, edges[-1])
+    assert (asset.get("hasAudio"), asset.get("audioChannels")) == ("1", "2")
+    for clip, (start, end) in zip(clips, pairwise(edges.tolist()), strict=True):
+        assert [frames(clip, name) for name in ("offset", "start", "duration")] == [start, first + start, end - start]
+        assert frames(clip.find("marker"), "start") == first + start
+        assert clip.get("tcFormat") == ("DF" if rate == NTSC[30] else "NDF")
 
 
 @pytest.mark.parametrize("key", READERS)
@@ -320,6 +341,21 @@ def test_exports_of_shots_stay_at_their_level_when_they_are_brought_up_to_date(t
     assert rows == [("1", "New, shot 1"), ("1", "New, shot 2"), ("2", "Scene 2, shot 3")]
     assert sorted(path.name for path in tmp_path.glob("film.thumbnails/*")) == [f"shot-00{n}.jpg" for n in (1, 2, 3)]
     assert [cue.text for cue in webvtt.read(tmp_path / "film.vtt")] == ["New", "Scene 2"]
+
+
+def test_an_edl_names_a_video_that_was_renamed(tmp_path, video):
+    (outcome,) = scenessl.shots(video, tmp_path / "out")
+    video.rename(tmp_path / "reel 7.mp4")
+    scenessl.export(outcome.output, tmp_path / "out", ["edl"], media=tmp_path)
+    assert "* FROM CLIP NAME: reel 7.mp4" in (tmp_path / "out/film.edl").read_text()
+
+
+def test_an_untouched_video_is_not_read_again_for_another_folder(tmp_path, video, monkeypatch):
+    (outcome,) = scenessl.shots(video, tmp_path / "out")
+    monkeypatch.setattr("scenessl.runtime.ledger.content_hash", lambda path: pytest.fail(f"{path} was read"))
+    scenessl.export(outcome.output, tmp_path / "final", ["otio"])
+    (clip, *_) = read_timeline("otio", (tmp_path / "final/film.otio").read_text(), 25).find_clips()
+    assert clip.media_reference.target_url == str(video)
 
 
 def test_a_result_that_does_not_describe_its_sound_asks_the_video(tmp_path):

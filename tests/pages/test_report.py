@@ -225,6 +225,29 @@ def test_a_draft_outlasts_the_page_and_a_corrected_file_can_be_opened(report, tm
     assert json.loads(save(report, tmp_path).read_text())["scenes"][1]["location"] == "Harbour"
 
 
+def test_a_draft_is_overwritten_by_no_other_tab_and_outlasts_the_page_being_made_again(context, film, tmp_path):
+    first, second = (open_report(context.new_page(), film) for _ in range(2))
+    first.click(f"{shot(3)} .split")
+    expect(second.locator("#banner")).to_contain_text("edited in another tab")
+    second.click(f"{shot(5)} .split")
+    assert scene_starts(second) == SCENE_STARTS
+
+    scenessl.write_result(film, replace(scenessl.read_result(film), settings="other options"))
+    scenessl.export(film, film.parent, ["html"])
+    first.reload()
+    assert scene_starts(first) == SCENE_STARTS
+    with first.expect_download() as download:
+        first.click("text=Download the draft")
+    assert scenessl.read_result(download.value.path()).scenes.start.tolist() == [0, 3, 10, 20, 30]
+
+
+def test_the_keys_work_on_a_russian_keyboard(report):
+    for key, code in [("ArrowRight", "ArrowRight"), ("\u0438", "KeyB"), ("\u044e", "Period")]:
+        report.dispatch_event("body", "keydown", {"key": key, "code": code})
+    expect_frame(report, 26)
+    assert scene_starts(report) == [0, 1, 10, 20, 30]
+
+
 def test_close_calls_are_counted_and_end_and_scores_are_explained(page, film):
     result = scenessl.read_result(film)
     # Someone has taken an unlikely cut for a boundary, and removed a likely one.

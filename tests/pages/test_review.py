@@ -77,6 +77,12 @@ def test_a_film_is_corrected_undone_reviewed_and_exported(page, serve, film):
     assert result.reviewed and result.scenes.titles[1].text == "Breakfast" and result.timeline.frames[11, 0] == 260
     assert download.value.path().read_bytes().decode() == TEXT_FORMATS["edl"][1](result)
 
+    page.click("#exports summary")
+    page.check("#by-shot")
+    with page.expect_download() as download:
+        page.click("[data-file$='.edl']")
+    assert download.value.path().read_bytes().decode() == TEXT_FORMATS["edl"][1](result, "shots")
+
     page.click("text=Library")
     expect(page.locator(".film .badge")).to_have_text(["reviewed", "to review"])
     page.select_option("#state", "waiting")
@@ -147,6 +153,20 @@ def test_a_cut_at_a_varying_frame_rate_gets_its_true_time(page, serve, tmp_path)
     press(page, "c")
     timeline = saved(page, result).timeline
     assert timeline.frames[1, 0] == 21 and timeline.seconds[1, 0] == pytest.approx(times[21], abs=1e-5)
+
+
+def test_a_step_from_the_middle_of_an_uneven_shot_is_one_frame_and_a_cut_there_is_saved(page, serve, tmp_path):
+    # The second shot's frames come slowly and then quickly, yet it starts within half a frame of its due time.
+    times = np.interp(np.arange(200), [0, 99, 100, 140, 199], [0, 3.96, 4.016, 6.23, 7.96])
+    result = write_master(tmp_path, "phone.mp4", "libx264", "yuv420p", times=times, sound=None)
+    assert json.loads(result.read_text())["checksum"].endswith("steady")
+    page.goto(f"{film_page(serve(result))}&at={times[138] + 0.01}")
+    expect_frame(page, 138)
+    press(page, ".")
+    expect_frame(page, 139)
+    press(page, "c")
+    timeline = saved(page, result).timeline
+    assert timeline.frames[2, 0] == 139 and timeline.seconds[2, 0] == pytest.approx(times[139], abs=1e-3)
 
 
 def test_titles_are_drafted_on_request_and_marked_until_changed(page, serve, film, monkeypatch):

@@ -2,8 +2,16 @@
 
 import { byId } from "scenessl/dom.js";
 
+const PUNCTUATION = { Comma: [",", "<"], Period: [".", ">"] };
+
+// On a keyboard that is set to another script, a key goes by the Latin sign that it also bears.
+function keyOf({ key, code, shiftKey }) {
+  if (/^\p{ASCII}+$/u.test(key)) return key.toLowerCase();
+  return PUNCTUATION[code]?.[Number(shiftKey)] ?? code.replace(/^Key/, "").toLowerCase();
+}
+
 function nameOf(event) {
-  const key = event.key.toLowerCase();
+  const key = keyOf(event);
   if (!event.ctrlKey && !event.metaKey) return key;
   return event.shiftKey ? `ctrl+shift+${key}` : `ctrl+${key}`;
 }
@@ -36,6 +44,7 @@ export function bindEdits(actions) {
 
 // Enter keeps what was typed and Escape drops it. Either way the keys then work the page again.
 export function bindTextField(input, keep) {
+  input.dir = "auto";
   let before = input.value;
   input.addEventListener("focus", () => {
     before = input.value;
@@ -55,6 +64,7 @@ addEventListener("click", (event) => {
   // A button that was pressed with the mouse gives up the focus, so that Space plays and does not press it again.
   if (event.detail > 0) event.target.closest("button:not(.picture), summary, label.toggle input")?.blur();
   for (const menu of document.querySelectorAll("details.menu[open]")) {
-    if (!menu.firstElementChild.contains(event.target)) menu.open = false;
+    const staysOpen = menu.contains(event.target) && event.target.closest("summary, .toggle");
+    if (!staysOpen) menu.open = false;
   }
 });

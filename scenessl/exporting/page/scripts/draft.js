@@ -2,29 +2,43 @@
 
 import { announce, byId, data } from "scenessl/dom.js";
 
-const KEY = `scenessl draft ${data.id}`;
+const FILM = `scenessl draft ${data.ids.film}`;
+const KEY = `${FILM} ${data.ids.version}`;
 
 export class Draft {
   #lost = false;
+  #outdated = false;
 
   constructor() {
     addEventListener("beforeunload", (event) => this.#lost && event.preventDefault());
     addEventListener("storage", ({ key }) => {
-      if (key === KEY) announce("This page has been edited in another tab.", { Reload: () => location.reload() });
+      if (key !== KEY) return;
+      this.#outdated = true;
+      this.refusesEdits();
     });
   }
 
+  refusesEdits() {
+    if (this.#outdated) announce("This page has been edited in another tab.", { Reload: () => location.reload() });
+    return this.#outdated;
+  }
+
+  // This page's draft, or else one that was made before the page was last written, which `isOfAnotherVersion`.
   restore() {
     try {
-      const draft = JSON.parse(localStorage.getItem(KEY));
-      if (draft) this.#show("Draft kept");
-      return draft;
+      const keys = Object.keys(localStorage).filter((key) => key.startsWith(FILM));
+      if (!keys.length) return null;
+      const key = keys.includes(KEY) ? KEY : keys[0];
+      if (key === KEY) this.#show("Draft kept");
+      const discard = () => localStorage.removeItem(key);
+      return { ...JSON.parse(localStorage.getItem(key)), isOfAnotherVersion: key !== KEY, discard };
     } catch {
       return null; // the browser allows this page no storage
     }
   }
 
   keep(result, unchanged) {
+    if (this.refusesEdits()) return;
     this.#lost = false;
     try {
       if (unchanged) localStorage.removeItem(KEY);

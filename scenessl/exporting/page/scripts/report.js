@@ -131,7 +131,10 @@ async function edgeAtPlayhead() {
   if (!frames) return null;
   player.seek(player.time, { play: false });
   if (!(await frames.learn(frames.at(player.time)).catch(() => false))) {
-    announce("This video's frame rate varies, so placing a cut needs scenessl review and the video itself.");
+    const lack = fetchTimes
+      ? "the times of this shot's frames could not be read"
+      : "that needs scenessl review and the video";
+    announce(`No cut was placed. This video's frame rate varies, and ${lack}.`);
     return null;
   }
   const frame = frames.at(player.time);

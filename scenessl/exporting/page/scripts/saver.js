@@ -16,7 +16,7 @@ export class Saver {
 
   constructor(download) {
     this.download = download;
-    addEventListener("beforeunload", (event) => this.#unsaved && !this.#outdated && event.preventDefault());
+    addEventListener("beforeunload", (event) => this.#unsaved && event.preventDefault());
     addEventListener("focus", () => this.#catchUp());
     for (const button of byId("exports").querySelectorAll("[data-url]")) {
       button.onclick = () => this.#export(button.dataset);
@@ -28,8 +28,10 @@ export class Saver {
     await this.#sending;
     if (this.#unsaved) return announce(`${file} was not made, because the last change is not saved.`);
     say(`Making ${file}…`);
+    const level = byId("by-shot")?.checked ? "shots" : "scenes";
     try {
-      offerDownload(await (await request(url)).blob(), file);
+      const response = await request(`${url}?level=${level}`);
+      offerDownload(await response.blob(), file);
     } catch (error) {
       announce(`${file} was not made: ${causeOf(error)}.`);
     }
@@ -43,11 +45,16 @@ export class Saver {
   refusesEdits() {
     if (this.#outdated) {
       announce("This result was changed in another tab or by a command, so your last change was not saved.", {
-        Reload: () => location.reload(),
+        Reload: () => this.#startAfresh(),
         "Download my version": this.download,
       });
     }
     return this.#outdated;
+  }
+
+  #startAfresh() {
+    this.#unsaved = null;
+    location.reload();
   }
 
   #send() {

@@ -6,6 +6,7 @@ import { notedPath } from "scenessl/finding.js";
 import { Saver } from "scenessl/saver.js";
 
 const { result } = data;
+const dateOf = ({ time }) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 // `model.read` turns a result into a state, which is never changed in place, and `model.write` gives its fields back.
 // `show(state, change)` draws a state; a change has the `name` of an edit and the moment `at` which it was made.
@@ -47,18 +48,29 @@ export class Session {
 
   start() {
     const draft = this.keeper.restore?.();
-    if (draft) {
-      byId("reviewed").checked = draft.result.reviewed;
-      if (draft.result.corrected) this.#record(this.model.read(draft.result), { name: "Restore the draft" });
-      const when = new Date(draft.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-      const original = () => this.edit(this.original, { name: "Go back to the original" });
-      announce(`This is your draft of ${when}, which this browser kept.`, { "Go back to the original": original });
-    }
+    if (draft?.isOfAnotherVersion) this.#offer(draft);
+    else if (draft) this.#resume(draft);
     this.#draw();
   }
 
+  #resume(draft) {
+    byId("reviewed").checked = draft.result.reviewed;
+    if (draft.result.corrected) this.#record(this.model.read(draft.result), { name: "Restore the draft" });
+    const original = () => this.edit(this.original, { name: "Go back to the original" });
+    announce(`This is your draft of ${dateOf(draft)}, which this browser kept.`, {
+      "Go back to the original": original,
+    });
+  }
+
+  #offer(draft) {
+    announce(`This page was made again after your draft of ${dateOf(draft)}, which this browser still has.`, {
+      "Download the draft": () => this.download(draft.result),
+      "Discard it": draft.discard,
+    });
+  }
+
   edit(state, change) {
-    if (this.keeper.refusesEdits?.()) return this.#draw();
+    if (this.keeper.refusesEdits()) return this.#draw();
     this.#record(state, change);
     this.#draw(change);
     this.#keep();
@@ -79,7 +91,7 @@ export class Session {
   }
 
   #travel(from, to, word) {
-    if (!from.length || this.keeper.refusesEdits?.()) return;
+    if (!from.length || this.keeper.refusesEdits()) return;
     const { state, change } = from.pop();
     to.push({ state: this.state, change });
     this.state = state;
@@ -105,9 +117,9 @@ export class Session {
     this.keeper.keep(this.#result(), unchanged);
   }
 
-  download() {
-    const source = { ...result.source, path: notedPath ?? result.source.path };
-    const text = JSON.stringify({ ...this.#result(), corrected: true, source }, null, 1);
+  download(edited = this.#result()) {
+    const source = { ...edited.source, path: notedPath ?? edited.source.path };
+    const text = JSON.stringify({ ...edited, corrected: true, source }, null, 1);
     const name = `${data.name.replace(/\.corrected$/, "")}.corrected.json`;
     offerDownload(new Blob([text], { type: "application/json" }), name);
   }

@@ -68,8 +68,15 @@ function sceneFields(shots, { start, end }) {
   return { ...scene, ...times, start_shot: start, end_shot: end, ...naming };
 }
 
+function isOnTheNominalRate({ fields }) {
+  const { rate, offset } = data.timecode;
+  return Math.round((fields.start - offset) * rate) === fields.start_frame;
+}
+
 export function write(shots) {
   const fields = { shots: shots.map((shot) => shot.fields) };
+  // The checksum ends by saying whether times follow from frames, and a new cut may be the first to show otherwise.
+  if (data.timecode && !shots.every(isOnTheNominalRate)) fields.checksum = result.checksum.replace("steady", "varying");
   const cuts = shots.slice(1);
   if (scored) fields.boundary_scores = cuts.map((shot) => shot.score);
   if (result.evidence) {

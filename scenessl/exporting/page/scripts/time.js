@@ -55,6 +55,7 @@ export class Frames {
   constructor(spans, rate, fetchTimes = null) {
     this.spans = withGapsFilled(spans);
     this.fetchTimes = fetchTimes;
+    this.asked = new Map();
     this.fetched = new Map();
     this.steady = this.spans.every((span) => {
       const expected = (span.end - span.start) * rate;
@@ -66,14 +67,20 @@ export class Frames {
     return this.spans[lastAtMost(this.spans, frame, (span) => span.start_frame)];
   }
 
-  // Resolves to whether the times of the frames around this one are exact.
+  // Whether the times of the frames around this one are exact.
+  knows(frame) {
+    return this.steady || this.fetched.has(this.spanOf(frame));
+  }
+
+  // Resolves to the same, once they have been asked for.
   async learn(frame) {
     const span = this.spanOf(frame);
-    if (!this.steady && this.fetchTimes && !this.fetched.has(span)) {
-      const times = await this.fetchTimes(span.start, span.end);
+    if (!this.knows(frame) && this.fetchTimes) {
+      if (!this.asked.has(span)) this.asked.set(span, this.fetchTimes(span.start, span.end));
+      const times = await this.asked.get(span).finally(() => this.asked.delete(span));
       if (times.length === span.end_frame - span.start_frame) this.fetched.set(span, times);
     }
-    return this.steady || this.fetched.has(span);
+    return this.knows(frame);
   }
 
   at(seconds) {

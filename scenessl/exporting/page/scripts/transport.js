@@ -10,10 +10,12 @@ const { video } = player;
 // `frames` is null for a result that lacks times or frames. `onStep` and `onResume` say that the user took the playhead on.
 export function startTransport(frames, { onStep = () => {}, onResume = () => {} }) {
   let steps = Promise.resolve();
+  const learn = (frame) => frames.learn(frame).catch((error) => say(causeOf(error)));
 
   async function stepNow(count) {
+    await learn(frames.at(player.time));
     const frame = frames.at(player.time) + count;
-    await frames.learn(frame).catch((error) => say(causeOf(error)));
+    await learn(frame);
     const last = frames.spans.at(-1).end_frame - 1;
     player.seek(frames.startOf(Math.min(frame, last)), { play: false });
     onStep();
@@ -23,10 +25,14 @@ export function startTransport(frames, { onStep = () => {}, onResume = () => {} 
     if (frames) steps = steps.then(() => stepNow(count));
   }
 
+  // Seeking makes sure that the frame on the screen is the one whose number is shown.
+  function pause() {
+    const frame = frames?.at(player.time);
+    player.seek(frames?.knows(frame) ? frames.startOf(frame) : player.time, { play: false });
+  }
+
   function playOrPause() {
-    // Seeking makes sure that the frame on the screen is the one whose number is shown.
-    if (player.playing)
-      return player.seek(frames ? frames.startOf(frames.at(player.time)) : player.time, { play: false });
+    if (player.playing) return pause();
     onResume();
     player.play();
   }
@@ -35,7 +41,9 @@ export function startTransport(frames, { onStep = () => {}, onResume = () => {} 
     if (!frames) return setText(byId("timecode"), data.result.duration ? clock(player.time) : "");
     const frame = frames.at(player.time);
     setText(byId("timecode"), timecodeAt(data.timecode, frames.startOf(frame)));
-    setText(byId("frame"), `frame ${frame}`);
+    const isExact = frames.knows(frame) || frames.spanOf(frame).start === player.time;
+    setText(byId("frame"), isExact ? `frame ${frame}` : `about frame ${frame}`);
+    if (!isExact && !player.playing) learn(frame).then((isKnown) => isKnown && showPlace());
   }
 
   function showState() {
