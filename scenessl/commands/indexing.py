@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +104,7 @@ class _Library:
         subtitles = 0 if timeline.seconds is None else len(features.signals.subtitles)
         film = IndexedFilm(name, len(shots), content, source, origin.shard if origin else None, subtitles)
         corrected = frames is not None and not np.array_equal(frames, shots["frames"])
-        self.added.append(Addition(film, shots, partial(read_features, item.path), corrected))
+        self.added.append(Addition(film, shots, item.path, features.vectors.shape, frames if corrected else None))
 
     def _located(self, source: Source, beside: Path) -> Source:
         """With the way to the video from the index's folder."""

@@ -1,4 +1,4 @@
-"""Precision, recall, F1 and means."""
+"""Precision, recall, F1, overlap and means."""
 
 from collections.abc import Iterable
 
@@ -19,3 +19,9 @@ def rates(hits: int, found: int, true: int) -> dict[str, float]:
         "recall": hits / true if true else nothing,
         "f1": 2 * hits / (found + true) if found + true else nothing,
     }
+
+
+def paired_overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The intersection over union of `[pair, 2]` ranges of frames that meet, row by row."""
+    edges = np.sort(np.hstack([first, second]))
+    return (edges[:, 2] - edges[:, 1]) / (edges[:, 3] - edges[:, 0]).clip(1)

@@ -1,7 +1,8 @@
 """Mean average precision of detected actions, under ActivityNet's protocol or THUMOS14's."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,9 @@ _BLOCK_ROWS = 256
 _HIT, _FALSE, _IGNORED = 1, 0, -1
 DEFAULT_THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
 
+Choices = list[tuple[int, float]]
+"""The places of the ranges that one range could be matched to, each with its overlap, the greatest first."""
+
 
 @dataclass(frozen=True, eq=False)
 class VideoDetections:
@@ -28,40 +32,83 @@ class VideoDetections:
     ambiguous: np.ndarray
 
 
-def _blocks(ranges: np.ndarray, others: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Their overlaps, a few rows at a time."""
-    for start in range(0, len(ranges), _BLOCK_ROWS):
-        yield start, overlaps(ranges[start : start + _BLOCK_ROWS], others)
+def _choices(ranges: np.ndarray, others: np.ndarray, least: float) -> dict[int, Choices]:
+    """For each range in turn, those of the others that it overlaps by at least `least`.
+
+    Only ranges that are close in time are compared, so the work does not grow with the square of a video's length.
+    """
+    if not len(others):
+        return {}
+    other_order = np.argsort(others[:, 0])
+    other_starts = others[other_order, 0]
+    in_time = np.argsort(ranges[:, 0])
+    choices = defaultdict(list)
+    for first in range(0, len(ranges), _BLOCK_ROWS):
+        rows = in_time[first : first + _BLOCK_ROWS]
+        starts, ends = ranges[rows].T
+        # Another that began any earlier would be too long to overlap so much.
+        earliest = (starts - (ends - starts) / least).min()
+        columns = np.sort(other_order[other_starts.searchsorted(earliest) : other_starts.searchsorted(ends.max())])
+        iou = overlaps(ranges[rows], others[columns])
+        near_rows, near_columns = np.nonzero(iou >= least)
+        near = iou[near_rows, near_columns]
+        order = np.argsort(-near, kind="stable")
+        pairs = zip(columns[near_columns[order]].tolist(), near[order].tolist())
+        for row, pair in zip(rows[near_rows[order]].tolist(), pairs):
+            choices[row].append(pair)
+    return dict(sorted(choices.items()))
 
 
-def _greedy(ranges: np.ndarray, others: np.ndarray, thresholds: Sequence[float], thumos: bool) -> list[dict[int, int]]:
-    """Each range in turn takes the free one of `others` that it overlaps most. For each threshold, who took which."""
-    takers: list[dict[int, int]] = [{} for _ in thresholds]
-    for start, iou in _blocks(ranges, others):
-        # NumPy's default sort decides between truths that tie, as it does in ActivityNet's own evaluator.
-        choices = np.argsort(-iou, kind="stable") if thumos else np.argsort(iou)[:, ::-1]
-        for taker, threshold in zip(takers, thresholds):
-            counts = (iou > threshold if thumos else iou >= threshold).sum(axis=1)
-            for row in np.flatnonzero(counts).tolist():
-                free = [column for column in choices[row, : counts[row]].tolist() if column not in taker]
-                if free:
-                    taker[free[0]] = start + row
+def _as_activitynet_ranks(choices: Choices, detection: np.ndarray, truth: np.ndarray) -> Choices:
+    """ActivityNet's evaluator leaves truths that tie to NumPy's unstable sort of them all, and its scores show it."""
+    if len({overlap for _, overlap in choices}) == len(choices):
+        return choices
+    (iou,) = overlaps(detection[None], truth)
+    best = np.argsort(iou)[::-1][: len(choices)]
+    return list(zip(best.tolist(), iou[best].tolist()))
+
+
+def _greedy(choices: dict[int, Choices], least: float) -> dict[int, int]:
+    """Each in turn takes the first of its choices that is still free. Returns the taker of each that was taken."""
+    takers: dict[int, int] = {}
+    for taker, its_choices in choices.items():
+        for choice, overlap in its_choices:
+            if overlap < least:
+                break
+            if choice not in takers:
+                takers[choice] = taker
+                break
     return takers
 
 
-def _verdicts(
-    found: np.ndarray, truth: np.ndarray, ambiguous: np.ndarray, thresholds: Sequence[float], protocol: str
-) -> np.ndarray:
-    """`[threshold, detection]`, for detections by falling score."""
+def _overlap_any(ranges: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each range shares some time with any of the others."""
+    others = others[others[:, 1] > others[:, 0]]
+    starts, ends = others[np.argsort(others[:, 0])].T
+    latest_end = np.append(-np.inf, np.maximum.accumulate(ends))[starts.searchsorted(ranges[:, 1])]
+    return (latest_end > ranges[:, 0]) & (ranges[:, 1] > ranges[:, 0])
+
+
+def _activitynet_verdicts(found: np.ndarray, truth: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
+    """`[threshold, detection]`, for detections by falling score, each of which takes a truth."""
     verdicts = np.full((len(thresholds), len(found)), _FALSE)
-    if protocol == "thumos":
-        touches_ambiguous = np.concatenate([iou.any(axis=1) for _, iou in _blocks(found, ambiguous)])
-        verdicts[:, touches_ambiguous] = _IGNORED
-        hits = [list(taker) for taker in _greedy(truth, found, thresholds, thumos=True)]
-    else:
-        hits = [list(taker.values()) for taker in _greedy(found, truth, thresholds, thumos=False)]
-    for level, places in enumerate(hits):
-        verdicts[level, places] = _HIT
+    choices = _choices(found, truth, min(thresholds))
+    choices = {row: _as_activitynet_ranks(its_choices, found[row], truth) for row, its_choices in choices.items()}
+    for level, threshold in enumerate(thresholds):
+        verdicts[level, list(_greedy(choices, threshold).values())] = _HIT
+    return verdicts
+
+
+def _thumos_verdicts(
+    found: np.ndarray, truth: np.ndarray, ambiguous: np.ndarray, thresholds: Sequence[float]
+) -> np.ndarray:
+    """The same, where each truth takes a detection."""
+    verdicts = np.full((len(thresholds), len(found)), _FALSE)
+    verdicts[:, _overlap_any(found, ambiguous)] = _IGNORED
+    choices = _choices(truth, found, min(thresholds))
+    for level, threshold in enumerate(thresholds):
+        just_above = math.nextafter(threshold, math.inf)
+        verdicts[level, list(_greedy(choices, just_above))] = _HIT
     return verdicts
 
 
@@ -98,7 +145,10 @@ def average_precisions(
             ranked = np.array(places)[np.argsort(-scores[places], kind="stable")]
             found, truth = video.found.seconds[ranked], video.truth.seconds[truths[label]]
             class_scores[label].append(scores[ranked])
-            class_verdicts[label].append(_verdicts(found, truth, video.ambiguous, thresholds, protocol))
+            if protocol == "thumos":
+                class_verdicts[label].append(_thumos_verdicts(found, truth, video.ambiguous, thresholds))
+            else:
+                class_verdicts[label].append(_activitynet_verdicts(found, truth, thresholds))
     precisions = {label: np.zeros(len(thresholds)) for label in sorted(true_counts)}
     for label in precisions.keys() & class_scores.keys():
         summed = _summed_precision(np.hstack(class_scores[label]), np.hstack(class_verdicts[label]), protocol)
@@ -107,6 +157,7 @@ def average_precisions(
 
 
 def detection_metrics(videos: Iterable[VideoDetections], thresholds: Sequence[float], protocol: str) -> dict[str, Any]:
+    expect(len(thresholds), "give at least one threshold")
     expect(all(0 < threshold <= 1 for threshold in thresholds), "thresholds must be above 0 and at most 1")
     expect(protocol in PROTOCOLS, f"protocol must be {' or '.join(PROTOCOLS)}")
     precisions = average_precisions(videos, thresholds, protocol)

@@ -7,7 +7,7 @@ import numpy as np
 
 from scenessl.core.labels import BOUNDARY, UNKNOWN
 from scenessl.core.spans import touching
-from scenessl.metrics.counts import mean_of, rates
+from scenessl.metrics.counts import mean_of, paired_overlaps, rates
 
 PROTOCOLS = {
     "ap": "all cuts pooled, as in BaSSL",
@@ -59,6 +59,15 @@ def average_precision(truth: np.ndarray, scores: np.ndarray) -> float | None:
     return float(np.mean(true_as_high / all_as_high))
 
 
+def _area_under_roc(truth: np.ndarray, scores: np.ndarray) -> float | None:
+    """The chance that a true cut scores higher than a false one, where a tie counts half."""
+    if truth.all() or not truth.any():
+        return None
+    of_false = np.sort(scores[~truth])
+    lower, as_low = of_false.searchsorted(scores[truth]), of_false.searchsorted(scores[truth], "right")
+    return float(np.mean(lower + as_low) / 2 / len(of_false))
+
+
 def mean_average_precision(videos: Sequence[ScoredCuts]) -> float | None:
     return mean_of(average_precision(cuts.truth, cuts.known(cuts.scores)) for cuts in videos)
 
@@ -94,8 +103,7 @@ def _mean_iou(cuts: ScoredCuts, shots: np.ndarray, with_last_scene: bool = True)
     if not len(true) or not len(found):
         return 0.0
     rows, columns = touching(true, found)
-    edges = np.sort(np.hstack([true[rows], found[columns]]))
-    iou = (edges[:, 2] - edges[:, 1]) / (edges[:, 3] - edges[:, 0]).clip(1)
+    iou = paired_overlaps(true[rows], found[columns])
     best_of_true, best_of_found = np.zeros(len(true)), np.zeros(len(found))
     np.maximum.at(best_of_true, rows, iou)
     np.maximum.at(best_of_found, columns, iou)
@@ -121,8 +129,6 @@ def _unit_shots(cuts: ScoredCuts) -> np.ndarray:
 
 def scene_metrics(videos: Sequence[ScoredCuts]) -> dict[str, float | None]:
     """Every key of `PROTOCOLS`, from 0 to 1, or None where the inputs do not define it."""
-    from sklearn.metrics import roc_auc_score
-
     truth = np.concatenate([cuts.truth for cuts in videos])
     scores = np.concatenate([cuts.known(cuts.scores) for cuts in videos])
     predicted = np.concatenate([cuts.known(cuts.predicted) for cuts in videos])
@@ -132,7 +138,7 @@ def scene_metrics(videos: Sequence[ScoredCuts]) -> dict[str, float | None]:
         "ap": average_precision(truth, scores),
         "ap_per_video": mean_average_precision(videos),
         "chance": float(truth.mean()) if len(truth) else None,
-        "auc": float(roc_auc_score(truth, scores)) if 0 < truth.sum() < len(truth) else None,
+        "auc": _area_under_roc(truth, scores),
         "f1_per_video": mean_f1(videos),
         "recall_per_video": mean_of(_rates_as_written(cuts)["recall"] for cuts in videos if cuts.truth.any()),
         "f1_at_half": _rates(truth, scores > 0.5)["f1"],

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from scenessl.core.spans import overlaps, runs
-from scenessl.metrics.counts import mean_of, rates
+from scenessl.core.spans import runs, touching
+from scenessl.metrics.counts import mean_of, paired_overlaps, rates
 
 Pair = tuple[np.ndarray, np.ndarray]
 """One video's predicted and true labels, as numbers from 0. A predicted label below 0 is matched to no class."""
 
 _OVERLAPS = (10, 25, 50)
-_BLOCK_ROWS = 1024
 PROTOCOLS = {
     "mof": "the share of frames that are right (accuracy), background included; mean over videos",
     "mof_pooled": "the same over all frames",
@@ -69,14 +68,14 @@ def _edit_score(found: np.ndarray, true: np.ndarray) -> float:
 
 def _hits(found: _Runs, true: _Runs) -> list[int]:
     """A predicted segment tries only the true one that it overlaps most, and each true one counts once."""
-    if not len(true.labels):
-        return [0] * len(_OVERLAPS)
+    rows, columns = touching(found.frames, true.frames)
+    same_label = found.labels[rows] == true.labels[columns]
+    rows, columns = rows[same_label], columns[same_label]
+    iou = paired_overlaps(found.frames[rows], true.frames[columns])
+    order = np.lexsort((columns, -iou, rows))
+    tried = order[np.unique(rows[order], return_index=True)[1]]
     best = np.zeros(len(true.labels))
-    for start in range(0, len(found.labels), _BLOCK_ROWS):
-        block = slice(start, start + _BLOCK_ROWS)
-        iou = overlaps(found.frames[block], true.frames)
-        iou[found.labels[block, None] != true.labels] = 0
-        np.maximum.at(best, iou.argmax(axis=1), iou.max(axis=1))
+    np.maximum.at(best, columns[tried], iou[tried])
     return [int((best >= overlap / 100).sum()) for overlap in _OVERLAPS]
 
 

@@ -1,15 +1,19 @@
 """A film on its way into an index."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from scenessl.core.errors import require
-from scenessl.core.features import Features, unit_length
+from scenessl.core.features import unit_length
+from scenessl.core.signals import Subtitle
 from scenessl.core.timeline import Timeline
 from scenessl.retrieval.index import SHOT
 from scenessl.retrieval.manifest import IndexedFilm
+from scenessl.runtime.arrays import read_arrays
+from scenessl.store.features import read_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,17 +21,28 @@ class Addition:
     film: IndexedFilm
     shots: np.ndarray
     """Of the type `SHOT`."""
-    load: Callable[[], Features]
-    """Films are read one at a time, so that the library never has to fit in memory."""
-    corrected: bool = False
-    """Its shots are a person's, and not those of its features."""
+    path: Path
+    """Its features, which are read again whenever they are needed, so that the library never has to fit in memory."""
+    shape: tuple[int, ...]
+    """Of its features."""
+    uncorrected: np.ndarray | None = None
+    """The frames of its features' shots, if a person has since corrected them."""
+
+    def subtitles(self) -> Sequence[Subtitle]:
+        return read_features(self.path).signals.subtitles
 
     def unit_vectors(self) -> np.ndarray:
-        features = self.load()
-        vectors = unit_length(features.vectors)
-        if self.corrected and features.timeline.frames is not None:
-            vectors = unit_length(carried_over(vectors, features.timeline.frames, self.shots["frames"]))
-        require(len(vectors) == self.film.count, f"{self.film.name}: its features changed while being indexed")
+        """The file has been checked whole, so this reads no more of it than it must."""
+        if self.path.suffix.lower() in (".npz", ".npy"):
+            vectors = read_arrays(self.path, ["features"]).get("features", np.zeros(0))
+        else:
+            vectors = read_features(self.path).vectors
+        changed = f"{self.path}: has changed while being indexed"
+        require(vectors.shape == self.shape and vectors.dtype.kind in "fiub", changed)
+        vectors = unit_length(vectors)
+        require(np.isfinite(vectors).all(), changed)
+        if self.uncorrected is not None:
+            vectors = unit_length(carried_over(vectors, self.uncorrected, self.shots["frames"]))
         return vectors
 
 

@@ -5,7 +5,7 @@ Vectors have unit length, so inner products are cosines. A vector's id is its ro
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
+from scenessl.retrieval.passes import Loader, blocks_of, in_threads
+from scenessl.runtime.machine import cores
 from scenessl.runtime.progress import progress
 
 EXACT_UP_TO = 100_000
@@ -21,12 +23,17 @@ _TEST_QUERIES = 256
 NEIGHBOURS = 11
 """The depth that the number of lists to probe is set for: a shot itself, and ten hits."""
 _LEAST_PROBES = 8
-_LISTS_PER_ROOT, _SAMPLES_PER_LIST, _ROUNDS = 1.5, 40, 10
-_SAMPLES_PER_FILM, _WORST_CODING_ERROR = 64, 0.03
+_LISTS_PER_ROOT = 1.5
+"""The number of lists, over the square root of the number of vectors."""
+_SAMPLES_PER_LIST = 40
+_ROUNDS = 6
+"""Of k-means. After ten, a query looks through about as many vectors."""
+_MOST_THREADS = 16
+"""One reader cannot keep more busy."""
+_SAMPLES_PER_FILM = 64
+_WORST_CODING_ERROR = 0.03
+"""The mean distance of a film's vectors from what their codes stand for."""
 _ID_BYTES = 8
-
-Loader = Callable[[], np.ndarray]
-"""Gives one film's unit vectors. Films are read one at a time, so that the library never has to fit in memory."""
 
 
 def is_compressed(structure: Any) -> bool:
@@ -75,82 +82,88 @@ def build_exact(dim: int, films: Sequence[Loader], count: int) -> Any:
     index = faiss.IndexFlatIP(dim)
     index.codes.resize(count * index.code_size)  # reserves the room, so that growing never holds two copies
     index.codes.resize(0)
-    with progress("indexing", len(films)) as report:
-        for done, load in enumerate(films, 1):
-            index.add(load())
-            report(done)
+    for _, vectors in blocks_of(films, "indexing"):
+        index.add(vectors)
     return index
 
 
-def _sample(films: Sequence[Loader], share: float, random: np.random.Generator) -> np.ndarray:
-    samples = []
-    for load in films:
-        vectors = load()
-        samples.append(vectors[random.random(len(vectors)) < share])
-    return np.concatenate(samples)
+def build_compressed(dim: int, films: Sequence[Loader], count: int) -> Any:
+    """Reads the films three times: to fit the lists to a sample, to find each vector's list, and to fill them."""
+    random = np.random.default_rng(0)
+    list_count = max(round(_LISTS_PER_ROOT * math.sqrt(count)), 1)
+    is_sampled = random.random(count) < _SAMPLES_PER_LIST * list_count / count
+    sample = _sample(dim, films, is_sampled)
+    index = _fitted(sample, list_count)
+    queries = sample[random.permutation(len(sample))[:_TEST_QUERIES]]
+    del sample
+    lists, neighbours = _sort_into_lists(index, films, queries)
+    _fill(index, films, lists)
+    index.nprobe = _probes_needed(index, queries, lists[neighbours[:, 1:]])  # the first neighbour is the query itself
+    return index
 
 
-def _fitted(sample: np.ndarray, lists: int) -> Any:
+def _sample(dim: int, films: Sequence[Loader], is_sampled: np.ndarray) -> np.ndarray:
+    sample, taken = np.empty((np.count_nonzero(is_sampled), dim), np.float32), 0
+    for rows, vectors in blocks_of(films, "sampling"):
+        chosen = vectors[is_sampled[rows]]
+        sample[taken : taken + len(chosen)] = chosen
+        taken += len(chosen)
+    return sample
+
+
+def _fitted(sample: np.ndarray, list_count: int) -> Any:
     """An empty index, with the centres of its lists and the ranges of its codes."""
     dim = sample.shape[1]
-    kmeans = faiss.Kmeans(dim, lists, niter=_ROUNDS, spherical=True, min_points_per_centroid=1, gpu=has_gpu())
+    kmeans = faiss.Kmeans(dim, list_count, niter=_ROUNDS, spherical=True, min_points_per_centroid=1, gpu=has_gpu())
     with progress("clustering", 1):
         kmeans.train(sample)
     centres = faiss.IndexFlatIP(dim)
     centres.add(kmeans.centroids)
     codes = faiss.ScalarQuantizer.QT_8bit
-    index = faiss.IndexIVFScalarQuantizer(centres, dim, lists, codes, faiss.METRIC_INNER_PRODUCT)
+    index = faiss.IndexIVFScalarQuantizer(centres, dim, list_count, codes, faiss.METRIC_INNER_PRODUCT)
     index.train(sample)
     return index
 
 
-def build_compressed(dim: int, films: Sequence[Loader], count: int) -> Any:
-    """Also sets how many lists a query probes, from where the exact neighbours of some of the library's shots lie."""
-    random = np.random.default_rng(0)
-    lists = max(round(_LISTS_PER_ROOT * math.sqrt(count)), 1)
-    sample = _sample(films, min(_SAMPLES_PER_LIST * lists / count, 1), random)
-    index = _fitted(sample, lists)
-    queries = sample[random.permutation(len(sample))[:_TEST_QUERIES]]
-    del sample
+def _sort_into_lists(index: Any, films: Sequence[Loader], queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The list of each vector, and the rows of each query's exact neighbours, which cost little more on the way."""
+    centres = index.quantizer.reconstruct_n(0, index.nlist)
+    gpu_centres = on_gpu(index.quantizer) if has_gpu() else None
+
+    def compare(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if gpu_centres is None:
+            closest = (vectors @ centres.T).argmax(axis=1)
+        else:
+            closest = gpu_centres.assign(vectors, 1)[:, 0]
+        return closest, queries @ vectors.T
+
+    # FAISS lets only one thread at a time use a GPU.
+    threads = 1 if has_gpu() else min(cores(), faiss.omp_get_max_threads(), _MOST_THREADS)
+    lists = [np.zeros(0, np.int64)]
     nearest = faiss.ResultHeap(len(queries), NEIGHBOURS, keep_max=True)
-    seen = 0
-
-    def watch(vectors: np.ndarray) -> None:
-        nonlocal seen
-        scores, rows = faiss.knn(queries, vectors, NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)
-        nearest.add_result(scores, rows + seen)
-        seen += len(vectors)
-
-    assigned = _add(index, films, watch)
+    for rows, (closest, cosines) in in_threads(compare, blocks_of(films, "sorting into lists"), threads):
+        lists.append(closest)
+        nearest.add_result(cosines, np.broadcast_to(np.arange(rows.start, rows.stop), cosines.shape))
     nearest.finalize()
-    _, lists_by_closeness = index.quantizer.search(queries, lists)
-    ranks = np.argsort(lists_by_closeness, axis=1)
-    needed = np.take_along_axis(ranks, assigned[nearest.I[:, 1:]], axis=1) + 1
-    index.nprobe = min(max(int(np.quantile(needed, _RECALL)), _LEAST_PROBES), lists)
-    return index
+    return np.concatenate(lists), nearest.I
 
 
-def _add(index: Any, films: Sequence[Loader], watch: Callable[[np.ndarray], None] = lambda vectors: None) -> np.ndarray:
-    """Finds every vector's list first, so that each list is given its exact size and none grows by doubling."""
-    centres = on_gpu(index.quantizer)
-    assigned = []
-    with progress("sorting into lists", len(films)) as report:
-        for done, load in enumerate(films, 1):
-            vectors = load()
-            watch(vectors)
-            _, closest = centres.search(vectors, 1)
-            assigned.append(closest[:, 0])
-            report(done)
-    all_assigned = np.concatenate([np.zeros(0, np.int64), *assigned])
-    for number, more in enumerate(np.bincount(all_assigned).tolist()):
+def _fill(index: Any, films: Sequence[Loader], lists: np.ndarray) -> None:
+    """Each list is first given its exact size, so that none grows by doubling."""
+    for number, more in enumerate(np.bincount(lists).tolist()):
         size = index.invlists.list_size(number)
         index.invlists.resize(number, size + more)
         index.invlists.resize(number, size)
-    with progress("indexing", len(films)) as report:
-        for done, (load, lists) in enumerate(zip(films, assigned), 1):
-            add_preassigned(index, load(), lists)
-            report(done)
-    return all_assigned
+    for rows, vectors in blocks_of(films, "indexing"):
+        add_preassigned(index, vectors, lists[rows])
+
+
+def _probes_needed(index: Any, queries: np.ndarray, lists_of_neighbours: np.ndarray) -> int:
+    """How many of its closest lists a query must look through, to meet nearly all of its true neighbours."""
+    _, lists_by_closeness = index.quantizer.search(queries, index.nlist)
+    ranks = np.argsort(lists_by_closeness, axis=1)
+    needed = np.take_along_axis(ranks, lists_of_neighbours, axis=1) + 1
+    return min(max(int(np.quantile(needed, _RECALL)), _LEAST_PROBES), index.nlist)
 
 
 def _ids(index: Any) -> list[np.ndarray]:
@@ -184,7 +197,8 @@ def edit_compressed(index: Any, kept: np.ndarray, films: Sequence[Loader]) -> No
         renumbered = np.cumsum(kept) - 1
         for ids in _ids(index):
             ids[:] = renumbered[ids]
-    _add(index, films)
+    lists, _ = _sort_into_lists(index, films, queries=np.zeros((0, index.d), np.float32))
+    _fill(index, films, lists)
 
 
 def addresses(index: Any) -> np.ndarray:

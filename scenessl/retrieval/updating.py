@@ -20,6 +20,7 @@ from scenessl.retrieval.additions import Addition
 from scenessl.retrieval.checked import Checks
 from scenessl.retrieval.index import SHOT, ShotIndex
 from scenessl.retrieval.manifest import MANIFEST, SUFFIXES, Manifest, Part, Unit, part_path, write_manifest
+from scenessl.retrieval.passes import Loader
 from scenessl.retrieval.said import edit_transcript
 from scenessl.runtime.files import atomic
 from scenessl.runtime.ledger import Ledger
@@ -74,7 +75,7 @@ def _structure(
     old: ShotIndex | None, space: Space, gone: Collection[str], added: Sequence[Addition], compressed: bool
 ) -> tuple[Any, int]:
     """The old structure edited, if it still suits the library, or else a new one; and how many it was fitted to."""
-    films: list[structures.Loader] = [addition.unit_vectors for addition in added]
+    films: list[Loader] = [addition.unit_vectors for addition in added]
     count = sum(addition.film.count for addition in added)
     if old:
         stays = np.array([film.name not in gone for film in old.videos], bool)
@@ -107,7 +108,7 @@ def _write_said(path: Path, old: ShotIndex | None, gone: Collection[str], added:
         if old and old.transcript:
             old.transcript.file.check()
             shutil.copyfile(old.path("said"), temporary)
-        films = ((one.film.name, one.load().signals.subtitles, one.shots["seconds"]) for one in subtitled)
+        films = ((addition.film.name, addition.subtitles(), addition.shots["seconds"]) for addition in subtitled)
         edit_transcript(temporary, removed, films)
 
 
