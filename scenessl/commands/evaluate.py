@@ -9,6 +9,9 @@ from scenessl.runtime.files import PathLike, Paths, as_list
 
 Kind = Literal["shots", "scenes", "retrieval", "detections", "segmentation"]
 
+_DEFAULT_TOLERANCE = 2
+_DEFAULT_BACKGROUND = ("background",)
+
 
 def evaluate(
     kind: Kind,
@@ -16,13 +19,13 @@ def evaluate(
     truth: PathLike,
     split: str | None = None,
     uncertain: Uncertain = "boundary",
-    tolerance: int = 2,
+    tolerance: int = _DEFAULT_TOLERANCE,
     whitening: float | None = None,
     thresholds: Sequence[float] | None = None,
     protocol: Literal["activitynet", "thumos"] = "activitynet",
     exclude: Sequence[str] = (),
     matching: Literal["none", "video", "activity", "all"] | None = None,
-    background: Sequence[str] = ("background",),
+    background: Sequence[str] = _DEFAULT_BACKGROUND,
     mapping: PathLike | None = None,
 ) -> dict[str, Any]:
     """Score shots, scenes, retrieval or actions. Scores run from 0 to 1, and `protocol` defines each.
@@ -44,6 +47,17 @@ def evaluate(
         mapping: For `segmentation`, lines of NUMBER NAME. Names that share a number count as one class.
     """
     expect(kind in get_args(Kind), f"cannot evaluate {kind}; the kinds are {', '.join(get_args(Kind))}")
+    for option, is_given, its_kind in (
+        ("tolerance", tolerance != _DEFAULT_TOLERANCE, "shots"),
+        ("whitening", whitening is not None, "retrieval"),
+        ("thresholds", thresholds is not None, "detections"),
+        ("protocol", protocol != "activitynet", "detections"),
+        ("exclude", as_list(exclude), "detections"),
+        ("matching", matching is not None, "segmentation"),
+        ("background", tuple(as_list(background)) != _DEFAULT_BACKGROUND, "segmentation"),
+        ("mapping", mapping is not None, "segmentation"),
+    ):
+        expect(kind == its_kind or not is_given, f"{option} is for evaluating {its_kind}, and does nothing for {kind}")
     paths = as_list(predicted)
     expect(paths, "nothing was given to score")
     if kind in ("detections", "segmentation"):

@@ -16,6 +16,7 @@ from scenessl.datasets.layout import video_name
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list, shots_of
 from scenessl.metrics.counts import mean_of
 from scenessl.metrics.retrieval import PROTOCOL, retrieval_metrics
+from scenessl.metrics.scenes import PROTOCOLS, ScoredCuts, scene_metrics
 from scenessl.runtime.files import PathLike
 from scenessl.runtime.progress import log
 from scenessl.store.features import read_alike
@@ -25,9 +26,8 @@ from scenessl.store.results import read_result
 def _transitions(found: Path, true: Path) -> tuple[np.ndarray, np.ndarray]:
     """Of two lists of one film's shots. Times become frames at the rate that a result among them gives."""
     timelines = {path: read_result(path).timeline for path in (true, found) if path.suffix.lower() == ".json"}
-    ours, theirs = (
-        shots_of(timelines[path], path) if path in timelines else read_shot_list(path) for path in (found, true)
-    )
+    ours = shots_of(timelines[found], found) if found in timelines else read_shot_list(found)
+    theirs = shots_of(timelines[true], true) if true in timelines else read_shot_list(true)
     if len(timelines) == 2 and shared_unit(true, timelines[true], timelines[found]) != "frames":
         raise MismatchError(f"{true}: is of a copy at another frame rate, so its frames cannot be compared")
     source = next(iter(timelines.values())).source if timelines else Source()
@@ -62,8 +62,6 @@ def labelled(paths: dict[str, Path], labels: SceneLabels, split: str | None) -> 
 
 
 def evaluate_scenes(paths: dict[str, Path], labels: SceneLabels) -> dict[str, Any]:
-    from scenessl.metrics.scenes import PROTOCOLS, ScoredCuts, scene_metrics
-
     annotators: dict[int, list[ScoredCuts]] = {}
     for name, path in paths.items():
         result = read_result(path)

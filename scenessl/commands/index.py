@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import InputError, expect
-from scenessl.runtime.files import PathLike, Paths, as_list, existing
+from scenessl.core.errors import InputError, expect, require
+from scenessl.runtime.files import PathLike, Paths, as_list, existing, visible
 
 if TYPE_CHECKING:
     from scenessl.commands.inputs import Input
@@ -26,6 +26,7 @@ def index(
     remove: str | Sequence[str] = (),
     encoder: PathLike | None = None,
     decoding: Decoding | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Build a shot index, or add films to one, replace them or remove them.
 
@@ -35,7 +36,9 @@ def index(
         exact: Keep every vector whole and compare queries with all of them, however large the library.
         scenes: Results or labels, which let hits name their scenes. Corrected shots are taken from results too.
         remove: The names of films to take out.
-        encoder: For videos and stores, a timm name or a RUN folder. By default the index's, or else that of `embed`.
+        encoder: For videos and stores, a timm name or a RUN folder. By default the index's, or else DINOv2-small.
+        force: Embed and index the given films again, though they are up to date. If they are all of the index's
+            films, they may be of another encoder.
     """
     from scenessl.commands.indexing import index_films
 
@@ -46,7 +49,7 @@ def index(
     footage = [item.path for item in found if item.kind != "features"]
     failure = None
     if footage:
-        embedded, failure = _embed(footage, folder, encoder, decoding, ready)
+        embedded, failure = _embed(footage, folder, encoder or _usual_encoder(folder, ready), decoding, force)
         ready += embedded
     else:
         unused = encoder is not None or decoding not in (None, Decoding())
@@ -54,7 +57,7 @@ def index(
     if failure and not ready:
         raise failure
     unique = list({item.path.resolve(): item for item in ready}.values())
-    summary = index_films(unique, folder, exact, scenes and existing(scenes), as_list(remove))
+    summary = index_films(unique, folder, exact, scenes and existing(scenes), as_list(remove), force)
     if failure:
         raise failure  # only now, so that the other films can be searched
     return summary
@@ -85,25 +88,36 @@ def _inputs_under(path: Path, output: Path) -> list["Input"]:
     return features + [item for item in footage if item.name not in names and item.source.signature not in signatures]
 
 
+def _usual_encoder(folder: Path, features: list["Input"]) -> str | None:
+    """The encoder that goes with the index, or else with the features that were given beside the videos."""
+    from scenessl.encoder.config import DEFAULT_ENCODER
+    from scenessl.retrieval.manifest import MANIFEST, read_manifest
+
+    manifest = read_manifest(folder) if (folder / MANIFEST).exists() else None
+    if manifest and manifest.videos:
+        require(manifest.space.encoder, f"{folder}: holds features from another tool, so videos cannot be added to it")
+        return manifest.space.encoder
+    if features:
+        encoder = features[0].encoder()
+        require(encoder, f"{features[0].path}: is from another tool, so it cannot be indexed together with videos")
+        return encoder
+    if visible(folder / FEATURES, "*.npz"):
+        return None  # `embed` goes on with theirs
+    # Unless it is named, `embed` also runs the encoder that finds scenes, for which an index has no use.
+    return DEFAULT_ENCODER
+
+
 def _embed(
-    footage: list[Path], folder: Path, encoder: PathLike | None, decoding: Decoding | None, others: list["Input"]
+    footage: list[Path], folder: Path, encoder: PathLike | None, decoding: Decoding | None, force: bool
 ) -> tuple[list["Input"], "BatchError | None"]:
     """The features of those that could be read, and the error that tells of the rest."""
     from scenessl.commands.embed import embed
     from scenessl.commands.inputs import Input
     from scenessl.commands.outcomes import BatchError
-    from scenessl.retrieval.manifest import MANIFEST, read_manifest
 
-    if encoder is None and (folder / MANIFEST).exists():
-        manifest = read_manifest(folder)
-        encoder = manifest.space.encoder
-        if manifest.videos and not encoder:
-            raise InputError(f"{folder}: holds features from another tool, so videos cannot be added to it")
-    if encoder is None and others:
-        encoder = others[0].encoder()
     try:
-        outcomes, failure = embed(footage, folder / FEATURES, encoder, decoding=decoding), None
+        outcomes, failure = embed(footage, folder / FEATURES, encoder, decoding=decoding, force=force), None
     except BatchError as error:
         outcomes, failure = error.outcomes, error
-    done = [Input("features", one.output, one.name) for one in outcomes if one.output and one.status != "failed"]
-    return done, failure
+    done = [outcome for outcome in outcomes if outcome.status != "failed"]
+    return [Input("features", outcome.output, outcome.name) for outcome in done if outcome.output], failure

@@ -11,7 +11,7 @@ import numpy as np
 from scenessl.commands.inputs import Input
 from scenessl.commands.naming import name_uniquely
 from scenessl.core.errors import MismatchError, require
-from scenessl.core.features import Features, OneSpace
+from scenessl.core.features import Features, OneSpace, Space
 from scenessl.core.labels import scene_numbers
 from scenessl.core.timeline import Source, Timeline
 from scenessl.datasets.annotations import ResultScenes
@@ -62,17 +62,31 @@ class _Scenes:
 class _Library:
     """An index as it is, and the films that would change it."""
 
-    def __init__(self, folder: Path, old: ShotIndex | None, removed: Sequence[str], rebuild: bool) -> None:
-        self._folder, self._old, self._rebuild = folder, old, rebuild
-        if old:
-            for name in removed:
-                old.film(name)  # which refuses a name that it lacks
-        self.held = {film.name: film for film in old.videos if film.name not in removed} if old else {}
+    def __init__(self, folder: Path, old: ShotIndex | None, removed: Sequence[str], exact: bool, force: bool) -> None:
+        self._folder, self._old = folder, old
+        self._keeps_unchanged = not force
+        self.held: dict[str, IndexedFilm] = {}
         self.added: list[Addition] = []
-        self.encoder = OneSpace()
-        self.unit: Unit | None = old.manifest.unit if old and self.held else None
-        if old:
-            self.encoder.check(old.space, f"the index {folder}")
+        self.unit: Unit | None = None
+        self._encoder = OneSpace()
+        if old is None:
+            return
+        for name in removed:
+            old.film(name)  # which refuses a name that it lacks
+        self.held = {film.name: film for film in old.videos if film.name not in removed}
+        if exact and old.manifest.compressed:
+            self._keeps_unchanged = False
+        if self.held:
+            self.unit = old.manifest.unit
+        if self.held and not force:
+            self._encoder.check(old.space, f"the index {folder}")
+
+    def space(self) -> Space | None:
+        """Of the films that were considered, with which any film that stays must agree."""
+        staying = self.held.keys() - {addition.film.name for addition in self.added}
+        if self._old and (staying or not self.added):
+            self._encoder.check(self._old.space, f"the index {self._folder}")
+        return self._encoder.space
 
     def owner(self, name: str) -> Source | None:
         """Features from other tools do not say which film they describe, so for them the name decides."""
@@ -81,7 +95,7 @@ class _Library:
 
     def consider(self, item: Input, name: str, scenes: _Scenes | None) -> None:
         features = read_features(item.path)
-        self.encoder.check(features.space, item.path)
+        self._encoder.check(features.space, item.path)
         unit: Unit = "window" if features.windowing else "shot"
         if self.unit not in (None, unit):
             raise MismatchError(f"{item.path}: has {unit}s, but {self._folder} is of {self.unit}s; name another output")
@@ -96,7 +110,7 @@ class _Library:
             if numbers is None:
                 shots = known.copy()
             is_same = all(np.array_equal(shots[key], known[key]) for key in ("frames", "scene"))
-            if is_same and source.path == earlier.source.path and not self._rebuild:
+            if is_same and source.path == earlier.source.path and self._keeps_unchanged:
                 return
         elif earlier and earlier.source.path != source.path:
             log.warning("%s: replaces %s, which the index held as %s", item.path, earlier.source.path, name)
@@ -114,7 +128,7 @@ class _Library:
 
 
 def index_films(
-    inputs: list[Input], folder: Path, exact: bool, scenes: PathLike | None, remove: Sequence[str]
+    inputs: list[Input], folder: Path, exact: bool, scenes: PathLike | None, remove: Sequence[str], force: bool
 ) -> dict[str, Any]:
     labels = _Scenes(scenes, inputs) if scenes and inputs else None
     if remove:
@@ -122,14 +136,14 @@ def index_films(
     with locked(folder):
         old = ShotIndex(folder) if (folder / MANIFEST).exists() else None
         becomes_exact = bool(old and exact and not old.manifest.exact)
-        library = _Library(folder, old, remove, rebuild=bool(old and exact and old.manifest.compressed))
+        library = _Library(folder, old, remove, exact, force)
         with progress("reading", len(inputs)) as report:
             for done, (item, named) in enumerate(zip(inputs, name_uniquely(inputs, library.owner)), 1):
                 library.consider(item, named.name, labels)
                 report(done)
         if labels:
             require(labels.used, f"{scenes}: has no labels for {inputs[0].name}, or for any other input")
-        added, held, space, unit = library.added, library.held, library.encoder.space, library.unit or "shot"
+        added, held, space, unit = library.added, library.held, library.space(), library.unit or "shot"
         del old, library  # Windows removes no file that is mapped
         if added or remove or becomes_exact:
             hosted("scenessl.retrieval.updating").update_index(folder, space, unit, added, remove, exact)
@@ -141,5 +155,5 @@ def index_films(
         "structure": "compressed" if now.compressed else "exact",
         "added": sum(addition.film.name not in held for addition in added),
         "replaced": sum(addition.film.name in held for addition in added),
-        "removed": len(remove),
+        "removed": len(set(remove)),
     }

@@ -21,8 +21,71 @@ if TYPE_CHECKING:
 Texts = str | Sequence[str]
 
 
+def search(
+    index: "PathLike | Searcher",
+    shot: Texts = (),
+    at: Texts = (),
+    scene: Texts = (),
+    image: Paths = (),
+    clip: Paths = (),
+    text: Texts = (),
+    top: int = 10,
+    only: Texts = (),
+    exclude: Texts = (),
+    other_scenes: bool = False,
+    output: PathLike | None = None,
+    said: Texts = (),
+    media: PathLike | None = None,
+) -> list[Hit]:
+    """Find the shots most like each query, best first.
+
+    Args:
+        index: An index's folder.
+        shot: Shots to search by, each as NAME:N, counted from 0.
+        at: Moments to search by, each as NAME@TIME, such as film@1:23.5.
+        scene: Scenes to search by, each as NAME:N, counted from 1.
+        image: Pictures to search by.
+        clip: Short videos to search by.
+        text: Descriptions to search by, if the index's encoder has a text tower.
+        top: Hits for each query.
+        only: Search these films alone.
+        exclude: Leave these films out.
+        other_scenes: Leave out each query's own scene.
+        output: Also write the hits to an .html contact sheet, to .csv or .json, or as an .otio, .edl, .fcpxml or .xml
+            timeline.
+        said: Words to find in the subtitles. Put a phrase in quotes.
+        media: A folder in which to look for videos that have moved.
+    """
+    expect(top > 0, f"top is {top}, but must be above 0")
+    expect(
+        any(as_list(given) for given in (shot, at, scene, image, clip, text, said)),
+        "give something to search by: a shot, a moment, a scene, an image, a clip, text or what is said",
+    )
+    searcher = index if isinstance(index, Searcher) else Searcher(index)
+    shots = searcher.index
+    allowed = queries.allowed_rows(shots, as_list(only), as_list(exclude))
+    with searcher._lock:
+        shown = [queries.by_shot(shots, place) for place in as_list(shot)]
+        shown += [queries.by_moment(shots, place) for place in as_list(at)]
+        shown += [queries.by_scene(shots, place) for place in as_list(scene)]
+        shown += [searcher._encoder.by_text(words) for words in as_list(text)]
+        shown += [searcher._encoder.by_image(path) for path in as_list(image)]
+        shown += [searcher._encoder.by_clip(path) for path in as_list(clip)]
+        asked = [queries.with_its_scene(shots, query) for query in shown] if other_scenes else shown
+        hits = queries.answer(shots, asked, top, allowed)
+        for words in as_list(said):
+            hits += queries.answer_said(shots, words, top, allowed)
+    if output is not None:
+        from scenessl.commands.search_output import save_hits
+
+        save_hits(Path(output), hits, shown, searcher._footage(media))
+    return hits
+
+
 class Searcher:
     """An open index. Its encoder is loaded once, by the first query that needs it, and threads may share it."""
+
+    search = search  # as a method, its first argument is the open index
 
     def __init__(self, index: PathLike, media: PathLike | None = None) -> None:
         """`media` is a folder in which to look for videos that have moved."""
@@ -58,12 +121,12 @@ class Searcher:
 
     def picture(self, hit: Hit) -> bytes | None:
         """A JPEG, if the film's store or video can be found."""
-        return self._footage(self._media).picture(hit)
+        return self._footage().picture(hit)
 
-    def _footage(self, media: PathLike | None) -> "Footage":
+    def _footage(self, media: PathLike | None = None) -> "Footage":
         from scenessl.commands.search_output import Footage
 
-        return Footage(self.index, media)
+        return Footage(self.index, media or self._media)
 
     @cached_property
     def _encoder(self) -> "QueryEncoder":
@@ -71,89 +134,7 @@ class Searcher:
 
         return QueryEncoder(self.index.space, self.index.folder)
 
-    def search(
-        self,
-        shot: Texts = (),
-        at: Texts = (),
-        scene: Texts = (),
-        image: Paths = (),
-        clip: Paths = (),
-        text: Texts = (),
-        top: int = 10,
-        only: Texts = (),
-        exclude: Texts = (),
-        other_scenes: bool = False,
-        output: PathLike | None = None,
-        said: Texts = (),
-        media: PathLike | None = None,
-    ) -> list[Hit]:
-        """As `scenessl.search`."""
-        expect(top > 0, f"top is {top}, but must be above 0")
-        expect(
-            any(as_list(given) for given in (shot, at, scene, image, clip, text, said)),
-            "give something to search by: a shot, a moment, a scene, an image, a clip, text or what is said",
-        )
-        index = self.index
-        allowed = queries.allowed_rows(index, as_list(only), as_list(exclude))
-        with self._lock:
-            asked = [queries.by_shot(index, one) for one in as_list(shot)]
-            asked += [queries.by_moment(index, one) for one in as_list(at)]
-            asked += [queries.by_scene(index, one) for one in as_list(scene)]
-            shown = list(asked)
-            if other_scenes:
-                asked = [queries.with_its_scene(index, query) for query in asked]
-            outside = [self._encoder.by_text(one) for one in as_list(text)]
-            outside += [self._encoder.by_image(one) for one in as_list(image)]
-            outside += [self._encoder.by_clip(one) for one in as_list(clip)]
-            hits = queries.answer(index, asked + outside, top, allowed)
-            for words in as_list(said):
-                hits += queries.answer_said(index, words, top, allowed)
-        if output is not None:
-            from scenessl.commands.search_output import save_hits
-
-            save_hits(Path(output), hits, shown + outside, self._footage(media or self._media))
-        return hits
-
 
 def open_index(index: PathLike, media: PathLike | None = None) -> Searcher:
     """Opens an index once, to pass to many calls of `search`."""
     return Searcher(index, media)
-
-
-def search(
-    index: PathLike | Searcher,
-    shot: Texts = (),
-    at: Texts = (),
-    scene: Texts = (),
-    image: Paths = (),
-    clip: Paths = (),
-    text: Texts = (),
-    top: int = 10,
-    only: Texts = (),
-    exclude: Texts = (),
-    other_scenes: bool = False,
-    output: PathLike | None = None,
-    said: Texts = (),
-    media: PathLike | None = None,
-) -> list[Hit]:
-    """Find the shots most like each query, best first.
-
-    Args:
-        index: An index's folder.
-        shot: Shots to search by, each as NAME:N, counted from 0.
-        at: Moments to search by, each as NAME@TIME, such as film@1:23.5.
-        scene: Scenes to search by, each as NAME:N, counted from 1.
-        image: Pictures to search by.
-        clip: Short videos to search by.
-        text: Descriptions to search by, if the index's encoder has a text tower.
-        top: Hits for each query.
-        only: Search these films alone.
-        exclude: Leave these films out.
-        other_scenes: Leave out each query's own scene.
-        output: Also write the hits to an .html contact sheet, to .csv or .json, or as an .otio, .edl, .fcpxml or .xml
-            timeline.
-        said: Words to find in the subtitles. Put a phrase in quotes.
-        media: A folder in which to look for videos that have moved.
-    """
-    searcher = index if isinstance(index, Searcher) else Searcher(index)
-    return searcher.search(shot, at, scene, image, clip, text, top, only, exclude, other_scenes, output, said, media)

@@ -1,6 +1,6 @@
 """Every metric on plain arrays. Each argument is one video's array, or a list with an array for each video.
 
-SciPy and scikit-learn take a second to import, so only the functions that need them do it.
+SciPy is slow to import, so only the functions that need it do so.
 """
 
 from collections.abc import Collection, Sequence
@@ -13,6 +13,7 @@ from scenessl.core.labels import BOUNDARY, UNCERTAIN, UNKNOWN, Uncertain, settle
 from scenessl.core.spans import Spans
 from scenessl.metrics.detections import DEFAULT_THRESHOLDS, VideoDetections, detection_metrics
 from scenessl.metrics.retrieval import retrieval_metrics
+from scenessl.metrics.scenes import ScoredCuts, scene_metrics
 
 
 def _holds_videos(values: Any, dimensions: int) -> bool:
@@ -53,8 +54,6 @@ def score_scenes(
         frames: `[shot, 2]`, each shot's first and end frame, for the scores that are measured in frames.
         uncertain: What the label -1 counts as.
     """
-    from scenessl.metrics.scenes import ScoredCuts, scene_metrics
-
     all_scores = _by_video("scores", scores, 1)
     truths = _like("truth", truth, all_scores)
     chosen = [video > 0.5 for video in all_scores] if predicted is None else _like("predicted", predicted, all_scores)
@@ -62,6 +61,7 @@ def score_scenes(
     videos = []
     for video_scores, labels, boundaries, ranges in zip(all_scores, truths, chosen, shots):
         expect(np.isin(labels, (0, BOUNDARY, UNCERTAIN, UNKNOWN)).all(), "truth must be 0, 1 or -1 for each cut")
+        expect(np.isin(boundaries, (0, 1)).all(), "predicted must be true or false for each cut")
         videos.append(ScoredCuts(video_scores, boundaries.astype(bool), settle(labels.astype(int), uncertain), ranges))
     return scene_metrics(videos)
 
@@ -157,7 +157,9 @@ def score_segmentation(
         return names.searchsorted(labels.astype(names.dtype))
 
     pairs = list(zip(map(numbered, ours), map(numbered, theirs)))
-    left_out = np.flatnonzero(np.isin(names, list(background))).tolist()
+    left_out = np.flatnonzero(
+        np.isin(names, [background] if isinstance(background, str) else list(background))
+    ).tolist()
     if matching == "none":
         return segmentation_metrics(pairs, left_out)
     return cluster_metrics(pairs, range(len(pairs)) if matching == "video" else [0] * len(pairs), left_out)

@@ -49,8 +49,10 @@ class CheckedFile:
 
     def check(self, start: int = 0, end: int | None = None) -> None:
         """To be called before these bytes are used. No block is hashed twice."""
+        if not self._unchecked:
+            return
         end = len(self.content) if end is None else end
-        for block in range(start // BLOCK_BYTES, (end - 1) // BLOCK_BYTES + 1) if self._unchecked else ():
+        for block in range(start // BLOCK_BYTES, (end - 1) // BLOCK_BYTES + 1):
             if block in self._unchecked:
                 found = xxhash.xxh3_64_digest(self.content[block * BLOCK_BYTES : (block + 1) * BLOCK_BYTES].data)
                 if found != self._hashes[block * _HASH_BYTES : (block + 1) * _HASH_BYTES]:

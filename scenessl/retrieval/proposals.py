@@ -10,8 +10,11 @@ import numpy as np
 
 CELL = 64
 """The steps in a stretch."""
+_MOST_CELLS = 2**32
 _TABLES, _KEY_BITS = 16, 32
+"""A code is this many keys, each of so many bits. The steps are sorted by each key in turn."""
 _NEIGHBOURS = 4
+"""Each step is compared with this many that follow it in that order."""
 _MOST_DIFFERENT = 0.16
 """The share of bits in which two codes may differ, which is that of a cosine of 0.88."""
 _PARTNERS = 6
@@ -38,7 +41,7 @@ def _close_pairs(codes: np.ndarray, cells: np.ndarray, table: int) -> Iterator[t
         different = np.bitwise_count(ordered[distance:] ^ ordered[:-distance]).sum(axis=1)
         close = np.flatnonzero(different <= _MOST_DIFFERENT * _TABLES * _KEY_BITS)
         ours, theirs = ordered_cells[close], ordered_cells[close + distance]
-        yield np.maximum(ours, theirs) << 32 | np.minimum(ours, theirs), different[close]
+        yield np.maximum(ours, theirs) * _MOST_CELLS + np.minimum(ours, theirs), different[close]
 
 
 def _closest(pairs: np.ndarray, different: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,35 +51,45 @@ def _closest(pairs: np.ndarray, different: np.ndarray) -> tuple[np.ndarray, np.n
     return pairs, different[order][firsts]
 
 
-def propose(films: Iterable[np.ndarray]) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
-    """From each film's `[step, dim]` unit vectors: pairs of films, the earlier first, each with pairs of cells."""
-    all_codes, all_cells, firsts = [], [], [0]
-    for looks in films:
-        steps = np.flatnonzero(np.linalg.norm(looks, axis=1) > _LEAST_LENGTH)
-        all_codes.append(_codes(looks[steps]))
-        all_cells.append(firsts[-1] + steps // CELL)
-        firsts.append(firsts[-1] + len(looks) // CELL + 1)
-    if not sum(map(len, all_cells)):
-        return
-    codes, cells = np.concatenate(all_codes), np.concatenate(all_cells)
-    del all_codes
-
+def _closest_cells(codes: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Over all the tables: the earlier and the later cell of each close pair, and the bits in which they differ."""
     pairs, different = np.zeros(0, np.int64), np.zeros(0, np.uint64)
     for table in range(_TABLES):
         more_pairs, more_different = zip(*_close_pairs(codes, cells, table))
         pairs, different = _closest(np.concatenate([pairs, *more_pairs]), np.concatenate([different, *more_different]))
-    later, earlier = pairs >> 32, pairs & 0xFFFFFFFF
-    film, other_film = (np.searchsorted(firsts, side, "right") - 1 for side in (earlier, later))
+    later, earlier = np.divmod(pairs, _MOST_CELLS)
+    return earlier, later, different
 
-    # A long take is like itself throughout, which must not crowd out its likeness to other films.
-    groups = 2 * later + (film == other_film)
+
+def _best_of_each(groups: np.ndarray, different: np.ndarray) -> np.ndarray:
+    """The places of the `_PARTNERS` least different pairs in each group."""
     order = np.lexsort((different, groups))
     rank = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    kept = order[rank < _PARTNERS]
+    return order[rank < _PARTNERS]
 
-    starts = np.array(firsts)
-    proposals = np.column_stack([other_film, film, earlier - starts[film], later - starts[other_film]])[kept]
-    proposals = np.unique(proposals, axis=0)
+
+def propose(films: Iterable[np.ndarray]) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
+    """From each film's `[step, dim]` unit vectors: pairs of films, the earlier first, each with pairs of cells."""
+    film_codes, film_cells, first_cells = [], [], [0]
+    for looks in films:
+        steps = np.flatnonzero(np.linalg.norm(looks, axis=1) > _LEAST_LENGTH)
+        film_codes.append(_codes(looks[steps]))
+        film_cells.append(first_cells[-1] + steps // CELL)
+        first_cells.append(first_cells[-1] + len(looks) // CELL + 1)
+    if not sum(map(len, film_cells)):
+        return
+    codes = np.concatenate(film_codes)
+    del film_codes
+    earlier, later, different = _closest_cells(codes, np.concatenate(film_cells))
+    if not len(different):
+        return
+
+    firsts = np.array(first_cells)
+    earlier_film, later_film = firsts.searchsorted([earlier, later], "right") - 1
+    # A long take is like itself throughout, which must not crowd out its likeness to other films.
+    kept = _best_of_each(2 * later + (earlier_film == later_film), different)
+    proposals = np.column_stack([later_film, earlier_film, earlier - firsts[earlier_film], later - firsts[later_film]])
+    proposals = np.unique(proposals[kept], axis=0)
     new_films = np.flatnonzero(np.diff(proposals[:, :2], axis=0).any(axis=1)) + 1
-    for group in np.split(proposals, new_films) if len(proposals) else []:
+    for group in np.split(proposals, new_films):
         yield (int(group[0, 1]), int(group[0, 0])), group[:, 2:]

@@ -68,6 +68,7 @@ def by_moment(index: ShotIndex, text: str) -> Query:
     rows = index.rows(name)
     times = index.shots(rows)["seconds"]
     require(np.isfinite(times[0, 0]), f"{text}: that video's features came with no times")
+    require(seconds >= math.floor(times[0, 0]), f"{text}: that video is indexed only from {clock_text(times[0, 0])}")
     require(seconds <= times[-1, 1], f"{text}: that video ends at {clock_text(times[-1, 1])}")
     shot = max(int(np.searchsorted(times[:, 0], seconds, "right")) - 1, 0)
     return _of_rows(index, text, rows[shot : shot + 1])

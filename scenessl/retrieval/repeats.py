@@ -28,12 +28,17 @@ _ALIKE_IF_STILL = 0.97
 _NOISE = 1e-3
 """The squared change from step to step that compression alone gives."""
 _NEEDED_AGREEMENT = 0.55
+"""A pair of steps is evidence for reuse by as much as its agreement exceeds this."""
 _STILL_AGREEMENT = 0.7
 """What two pictures count for that are the same and do not move, where the same movement counts for 1."""
 _DOUBTFUL_AGREEMENT = 0.5
 """And two that are only alike, and do not move."""
 _UNLIKE = -1.0
+"""The evidence of two pictures that are not alike."""
 _LEAST_EVIDENCE = 1.5
+"""Summed along an alignment, for it to be followed up."""
+_LOST_EVIDENCE = 16
+"""A repeat is followed no further once its summed evidence has fallen this far from its peak."""
 _MARGIN = 16
 """Steps around a proposed stretch that are aligned with it."""
 _NEW_TAKE = 0.7
@@ -41,6 +46,7 @@ _NEW_TAKE = 0.7
 _LEAST_APART = 12
 """In steps. Fast movement passes for a run of takes, each of which is like the next."""
 _OPEN_FILMS = 16
+"""How many films are kept in memory."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +151,7 @@ def _reach(first: _Film, second: _Film, steps: range, offset: int) -> tuple[int,
     for done in range(0, len(steps), CELL):
         sums = reached + _along(first, second, np.array(steps[done : done + CELL]), offset).cumsum()
         peaks = np.maximum.accumulate(np.maximum(sums, best))
-        lost = np.flatnonzero(peaks - sums > _MARGIN)
+        lost = np.flatnonzero(peaks - sums > _LOST_EVIDENCE)
         sums = sums[: lost[0]] if len(lost) else sums
         if len(sums) and sums.max() > best:
             count, best = done + int(sums.argmax()) + 1, float(sums.max())
@@ -171,20 +177,18 @@ def _grown(numbers: tuple[int, int], first: _Film, second: _Film, step: int, oth
     return Repeat(numbers[0], start, numbers[1], start + offset, length, earlier_evidence + later_evidence, likeness)
 
 
-def _overlap(start: int, length: int, other_start: int, other_length: int) -> int:
-    return min(start + length, other_start + other_length) - max(start, other_start)
-
-
 def _restates(repeat: Repeat, better: Repeat, first: _Film, second: _Film) -> bool:
     """Whether it is another alignment of the same footage: one side is shared, and the other is in the same take."""
-    if _overlap(repeat.other_start, repeat.length, better.other_start, better.length) > repeat.length / 2:
-        return (
-            first.takes[repeat.start + repeat.length // 2] in first.takes[better.start : better.start + better.length]
-        )
-    if _overlap(repeat.start, repeat.length, better.start, better.length) > repeat.length / 2:
-        middle = repeat.other_start + repeat.length // 2
-        return second.takes[middle] in second.takes[better.other_start : better.other_start + better.length]
-    return False
+
+    def mostly_shared(start: int, better_start: int) -> bool:
+        return min(start + repeat.length, better_start + better.length) - max(start, better_start) > repeat.length / 2
+
+    def in_same_take(film: _Film, start: int, better_start: int) -> bool:
+        return film.takes[start + repeat.length // 2] in film.takes[better_start : better_start + better.length]
+
+    if mostly_shared(repeat.other_start, better.other_start):
+        return in_same_take(first, repeat.start, better.start)
+    return mostly_shared(repeat.start, better.start) and in_same_take(second, repeat.other_start, better.other_start)
 
 
 def _between(numbers: tuple[int, int], first: _Film, second: _Film, cells: np.ndarray, shortest: int) -> list[Repeat]:
@@ -204,6 +208,21 @@ def _between(numbers: tuple[int, int], first: _Film, second: _Film, cells: np.nd
     return repeats
 
 
+def _once_each(found: list[Repeat]) -> list[Repeat]:
+    """Without those whose later appearance is mostly explained by better ones."""
+    lengths: dict[int, int] = {}
+    for repeat in found:
+        lengths[repeat.other_film] = max(lengths.get(repeat.other_film, 0), repeat.other_start + repeat.length)
+    explained = {film: np.zeros(length, bool) for film, length in lengths.items()}
+    repeats = []
+    for repeat in sorted(found, key=lambda repeat: -repeat.evidence):
+        steps = explained[repeat.other_film][repeat.other_start : repeat.other_start + repeat.length]
+        if np.count_nonzero(steps) < repeat.length / 2:
+            steps[:] = True
+            repeats.append(repeat)
+    return repeats
+
+
 def find_repeats(films: Sequence[Callable[[], np.ndarray]], shortest: int) -> list[Repeat]:
     """Each film is a function that gives its glimpses, so that the library never has to fit in memory.
 
@@ -217,13 +236,5 @@ def find_repeats(films: Sequence[Callable[[], np.ndarray]], shortest: int) -> li
     found = []
     for (number, other_number), cells in propose(film(number).looks for number in range(len(films))):
         found += _between((number, other_number), film(number), film(other_number), cells, shortest)
-    explained: dict[int, np.ndarray] = {}
-    repeats = []
-    for repeat in sorted(found, key=lambda repeat: -repeat.evidence):
-        end = repeat.other_start + repeat.length
-        steps = explained.get(repeat.other_film, np.zeros(0, bool))
-        steps = explained[repeat.other_film] = np.pad(steps, (0, max(end - len(steps), 0)))
-        if steps[repeat.other_start : end].mean() < 0.5:
-            steps[repeat.other_start : end] = True
-            repeats.append(repeat)
+    repeats = _once_each(found)
     return sorted(repeats, key=lambda repeat: (repeat.film, repeat.start, repeat.other_film, repeat.other_start))

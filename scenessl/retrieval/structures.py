@@ -130,12 +130,13 @@ def _sort_into_lists(index: Any, films: Sequence[Loader], queries: np.ndarray) -
     centres = index.quantizer.reconstruct_n(0, index.nlist)
     gpu_centres = on_gpu(index.quantizer) if has_gpu() else None
 
+    def closest_centres(vectors: np.ndarray) -> np.ndarray:
+        if gpu_centres is not None:
+            return gpu_centres.search(vectors, 1)[1][:, 0]
+        return (vectors @ centres.T).argmax(axis=1)
+
     def compare(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if gpu_centres is None:
-            closest = (vectors @ centres.T).argmax(axis=1)
-        else:
-            closest = gpu_centres.assign(vectors, 1)[:, 0]
-        return closest, queries @ vectors.T
+        return closest_centres(vectors), queries @ vectors.T
 
     # FAISS lets only one thread at a time use a GPU.
     threads = 1 if has_gpu() else min(cores(), faiss.omp_get_max_threads(), _MOST_THREADS)

@@ -1,7 +1,9 @@
 import json
 import os
 from functools import cache
+from itertools import groupby
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scenessl
+from scenessl.metrics import detections as detection_module
+from scenessl.metrics import score_detections
 from scenessl.metrics.segmentation import matched, segmentation_metrics
 
 
@@ -27,6 +31,43 @@ def test_the_two_protocols_by_hand(tmp_path):
     assert detections(tmp_path, found, truth, protocol="thumos")["map"] == 0.125
     assert detections(tmp_path, found, truth, exclude=["b"])["map"] == 0.5
     assert detections(tmp_path, ["c,0,10,1,x", "a,0,10,0.5,X"], truth[:1])["map"] == 0.5
+
+
+def overlap(a, b):
+    shared = max(min(a[1], b[1]) - max(a[0], b[0]), 0)
+    return shared / (a[1] - a[0] + b[1] - b[0] - shared)
+
+
+@given(st.integers(0, 9999), st.sampled_from(["activitynet", "thumos"]), st.sampled_from([0.05, 0.3, 0.6]))
+def test_detections_are_matched_as_by_comparing_every_pair(seed, protocol, threshold):
+    random = np.random.default_rng(seed)
+    starts = random.uniform(0, 60, 34)
+    ranges = np.column_stack([starts, starts + random.lognormal(1, 1.2, 34)]).tolist()
+    found, truth, ambiguous = ranges[:20], ranges[20:31], ranges[31:]
+    takers, free = (truth, list(found)) if protocol == "thumos" else (found, list(truth))
+    matched_ranges = []
+    for taker in takers:
+        best = max(free, key=lambda other: overlap(taker, other), default=None)
+        if best and overlap(taker, best) > threshold:
+            free.remove(best)
+            matched_ranges += [taker, best]
+    counted = found
+    if protocol == "thumos":
+        counted = [one for one in found if one in matched_ranges or not any(overlap(one, a) for a in ambiguous)]
+    hits = np.array([one in matched_ranges for one in counted], bool)
+    precision = hits.cumsum() / np.arange(1, len(hits) + 1)
+    if protocol == "activitynet":
+        precision = np.array([precision[place:].max() for place in range(len(hits))])
+
+    rows = [(*one, 0, -place) for place, one in enumerate(found)]
+    with patch.object(detection_module, "_BLOCK_ROWS", 3):
+        scores = score_detections(rows, [(*one, 0) for one in truth], [threshold], protocol, ambiguous)
+    assert scores["map"] == pytest.approx(precision[hits].sum() / len(truth))
+
+
+def test_an_option_of_another_kind_is_refused(tmp_path):
+    with pytest.raises(scenessl.InputError, match="tolerance is for evaluating shots"):
+        detections(tmp_path, ["a,0,1,1,x"], ["a,0,1,x"], tolerance=5)
 
 
 def test_results_for_other_classes_or_videos_are_refused(tmp_path):
@@ -56,9 +97,8 @@ def test_the_scope_of_matching_matters_and_a_spare_cluster_earns_nothing():
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=25))
 def test_the_edit_score_is_that_of_the_recursion(frames):
     found, true = np.array(frames).T
-    a, b = (
-        [label for at, label in enumerate(own) if label and (not at or own[at - 1] != label)] for own in (found, true)
-    )
+    a = [label for label, _ in groupby(found) if label]
+    b = [label for label, _ in groupby(true) if label]
 
     @cache
     def distance(i, j):
@@ -82,7 +122,7 @@ def test_the_authors_partitions_of_breakfast(tmp_path, published):
     for name, wanted in json.loads((published / "breakfast" / "twfinch_expected.json").read_text()).items():
         found = json.loads((tmp_path / f"{name}.json").read_text())
         assert found["level_sizes"] == wanted["level_sizes"]
-        assert [own["start_frame"] for own in found["segments"][1:]] == wanted["boundaries"]
+        assert [segment["start_frame"] for segment in found["segments"][1:]] == wanted["boundaries"]
         mof = scenessl.evaluate("segmentation", tmp_path / f"{name}.json", published / "breakfast")["mof"]
         assert round(100 * mof, 2) == wanted["mof"]
 

@@ -37,6 +37,7 @@ def test_detections_by_number_or_name():
 def test_segmentation_by_name_or_by_matching():
     truth = ["rest", "rest", "run", "run"]
     assert score_segmentation(["run"] * 4, truth, background=["rest"])["edit"] == 1
+    assert score_segmentation(["run"] * 4, truth, background="rest")["edit"] == 1
     assert score_segmentation([7, 7, 7, 2], truth)["mof"] == 0
     assert score_segmentation([7, 7, 7, 2], truth, "video")["mof"] == 0.75
 

@@ -2,6 +2,7 @@
 
 from itertools import pairwise, permutations
 from statistics import mean
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from scenessl.core.labels import UNKNOWN
 from scenessl.core.spans import touching
+from scenessl.metrics import retrieval
 from scenessl.metrics.retrieval import retrieval_metrics
 from scenessl.metrics.scenes import ScoredCuts, best_threshold, scene_metrics
 from scenessl.metrics.shots import count_matches
@@ -133,14 +135,22 @@ def test_touching_ranges_are_those_of_brute_force(seed):
     assert np.array_equal(touching(first, second), wanted)
 
 
-@given(st.integers(0, 999))
-def test_retrieval_with_ties_is_that_of_a_stable_sort(seed):
+@given(st.integers(0, 999), st.integers(1, 12), st.booleans())
+def test_retrieval_in_blocks_and_with_ties_is_that_of_a_stable_sort(seed, scene_count, in_order):
+    """Every vector holds four numbers of one size, so that its cosines are exact and often tie."""
     random = np.random.default_rng(seed)
-    vectors, scenes = np.eye(4)[random.integers(4, size=30)], np.arange(30) // 6
-    precisions = []
+    vectors = random.permuted(np.tile([1, 1, 1, 1, 0, 0], (30, 1)), axis=1) * random.choice([-1, 1], (30, 6))
+    scenes = random.integers(scene_count, size=30)
+    if in_order:
+        scenes.sort()
+    at_3, precisions = [], []
     for shot in range(30):
-        hits = np.array(
-            [scenes[own] == scenes[shot] for own in np.argsort(-vectors @ vectors[shot], kind="stable") if own != shot]
-        )
-        precisions.append((hits.cumsum() / np.arange(1, 30))[hits].mean())
-    assert retrieval_metrics([(vectors, scenes)])["map"] == pytest.approx(np.mean(precisions))
+        ranking = np.argsort(-vectors @ vectors[shot], kind="stable")
+        hits = scenes[ranking[ranking != shot]] == scenes[shot]
+        if hits.any():
+            precisions.append((hits.cumsum() / np.arange(1, 30))[hits].mean())
+        if hits.sum() >= 3:
+            at_3.append(hits[:3].mean())
+    with patch.object(retrieval, "_BLOCK_ROWS", 7):
+        found = retrieval_metrics([(vectors, scenes)], [3])
+    assert found == pytest.approx({"precision_at_3": average(at_3), "map": average(precisions)})

@@ -121,6 +121,14 @@ def test_a_folder_of_videos_is_indexed_and_found_again_once_it_has_moved(tmp_pat
     assert clip.media_reference.target_url == str(moved)
 
 
+def test_with_the_default_encoder_a_second_run_embeds_nothing(tmp_path, encoder, monkeypatch):
+    for name in ("encoder.config.DEFAULT_ENCODER", "encoder.models.DEFAULT_ENCODER", "commands.embed.QUICK_ENCODER"):
+        monkeypatch.setattr(f"scenessl.{name}", str(encoder))
+    video = media.write(tmp_path / "film.mp4", media.film([10, 10]))
+    scenessl.index(video, output=tmp_path / "index")
+    assert scenessl.index(video, output=tmp_path / "index")["replaced"] == 0
+
+
 def test_an_edit_of_the_list_of_films_is_noticed(tmp_path):
     scenessl.index([film(tmp_path / "a.npz", "a"), film(tmp_path / "b.npz", "b")], output=tmp_path / "index")
     manifest = json.loads((tmp_path / "index/index.json").read_text())

@@ -10,7 +10,7 @@ import pytest
 
 import scenessl
 from scenessl.core.features import unit_length
-from scenessl.retrieval import checked, structures, updating
+from scenessl.retrieval import checked, passes, structures, updating
 from scenessl.retrieval.manifest import read_manifest
 from tests import media
 
@@ -102,6 +102,56 @@ def test_an_update_that_dies_leaves_the_old_index_and_a_reader_keeps_its_version
     assert scenessl.index(output=library, remove="b")["videos"] == 2
     assert scenessl.search(reader, "b:15") == before
     assert len(list(library.glob("*.faiss"))) == 1
+
+
+def test_force_indexes_films_again_and_changes_the_encoder_only_for_all_of_them(tmp_path, library):
+    assert scenessl.index(tmp_path / "features/b.npz", output=library, force=True)["replaced"] == 1
+    assert scenessl.search(library, "b:15")[0].scene == 2
+    (tmp_path / "narrow").mkdir()
+    for name in "ab":
+        np.save(tmp_path / f"narrow/{name}.npy", [[1, 0], [0, 1], [1, 1]])
+    with pytest.raises(scenessl.MismatchError):
+        scenessl.index(tmp_path / "narrow", output=library, force=True)
+    assert scenessl.index(tmp_path / "narrow", output=library, remove="c", force=True)["shots"] == 6
+    assert scenessl.open_index(library).search("a:2", top=1)[0].video == "b"
+
+
+def test_a_compressed_index_finds_the_true_neighbours_with_any_number_of_threads(monkeypatch):
+    """The vectors are pure noise, so that the least number of lists to probe is far too few."""
+    monkeypatch.setattr(passes, "_BLOCK_ROWS", 100)
+    monkeypatch.setattr(faiss, "omp_get_max_threads", lambda: 4)
+    vectors = unit_length(np.random.default_rng(0).normal(size=(3000, 12)))
+    films = [lambda film=film: film for film in np.split(vectors, [1, 750, 2000])]
+    built = []
+    for threads in (1, 4):
+        with scenessl.use_hardware(threads=threads):
+            built.append(structures.build_compressed(12, films, len(vectors)))
+    assert np.array_equal(*map(faiss.serialize_index, built))
+    true = np.argsort(-vectors[:300] @ vectors.T)[:, 1:11]
+    _, found = built[0].search(vectors[:300], 11)
+    assert np.mean([np.isin(*rows) for rows in zip(true, found)]) > 0.97
+    assert built[0].nprobe < built[0].nlist / 2
+
+
+def test_features_that_change_while_they_are_indexed_are_refused(tmp_path, monkeypatch):
+    np.save(tmp_path / "a.npy", np.eye(3))
+    build = structures.build_exact
+
+    def after_a_change(*arguments):
+        np.save(tmp_path / "a.npy", np.full((3, 3), np.nan))
+        return build(*arguments)
+
+    monkeypatch.setattr(structures, "build_exact", after_a_change)
+    with pytest.raises(scenessl.InputError, match=r"a\.npy: has changed"):
+        scenessl.index(tmp_path / "a.npy", output=tmp_path / "index")
+
+
+def test_a_moment_before_the_first_shot_is_refused(tmp_path):
+    np.savez(tmp_path / "a.npz", features=np.eye(2) + 1, frames=[[100, 200], [200, 300]], fps=25)
+    scenessl.index(tmp_path / "a.npz", output=tmp_path / "index")
+    assert scenessl.search(tmp_path / "index", at="a@4")[0].shot == 1
+    with pytest.raises(scenessl.InputError, match="indexed only from"):
+        scenessl.search(tmp_path / "index", at="a@1")
 
 
 def test_exact_can_be_forced_later(tmp_path, library):
