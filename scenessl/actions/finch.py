@@ -3,6 +3,7 @@
 Each row is linked to its nearest neighbour, the connected groups are averaged, and the same is done to the averages.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from scenessl.core.errors import require
 
 _SHOTS_IN_A_SCENE = 12
 _ROUNDING = 1e-9  # the share of the rows' energy below which their variance is only rounding
+_LARGEST_EXPONENT = 50  # of two, for a number in a row, so that float32 holds its square and any video's sum
 
 
 def _components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -30,6 +32,12 @@ def _totals(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The sum of the values that have each label."""
     members = csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
     return members @ values
+
+
+def _within_range(vectors: np.ndarray) -> np.ndarray:
+    """Huge rows are divided by a power of two, which changes no cosine."""
+    _, exponent = math.frexp(max(float(vectors.max()), -float(vectors.min())))
+    return vectors * 2.0 ** (_LARGEST_EXPONENT - exponent) if exponent > _LARGEST_EXPONENT else vectors
 
 
 def row_times(count: int) -> np.ndarray:
@@ -128,7 +136,7 @@ class Hierarchy:
 
     def __init__(self, vectors: np.ndarray, temporal: bool = True) -> None:
         rows = np.arange(len(vectors))
-        self._vectors = vectors
+        self._vectors = vectors = _within_range(vectors)
         self._links, self._lengths = rows, np.zeros(len(rows))
         if len(rows) > 1:
             times = row_times(len(rows)) if temporal else None
@@ -178,12 +186,22 @@ class Hierarchy:
                     variances[count] = (np.vecdot(sums, sums) / np.bincount(groups, level.sizes).clip(1)).sum()
         return np.array([variances[count] for count in sorted(variances)])
 
+    def _continued(self, explained: np.ndarray) -> np.ndarray:
+        """On past the first level, which may itself be the knee, in a line to one cluster for each row."""
+        vectors, rows = self._vectors, len(self._vectors)
+        mean = vectors.mean(axis=0, dtype=np.float64)
+        whole = np.einsum("ij,ij->", vectors, vectors, dtype=np.float64) - rows * (mean @ mean)
+        counts = np.arange(len(explained), min(MOST_ACTIONS, rows)) + 1
+        return np.append(explained, np.interp(counts, [len(explained), rows], [explained[-1], whole]))
+
     def natural_count(self) -> int:
         """The number of clusters that stand clearly apart or, where none do, of actions that the video has time for."""
-        explained = self.explained(MOST_ACTIONS)
-        energy = np.square(self._levels[-1].sums, dtype=np.float64).sum() / len(self._links)
+        explained, rows = self.explained(MOST_ACTIONS), len(self._vectors)
+        energy = np.square(self._levels[-1].sums, dtype=np.float64).sum() / rows
         if explained[-1] <= _ROUNDING * energy:
             return 1
+        if len(explained) < min(MOST_ACTIONS, rows):
+            explained = self._continued(explained)
         return sharp_knee(explained) or count_by_pace(self._vectors)
 
 

@@ -95,6 +95,23 @@ def test_the_number_of_planted_actions_is_found(count):
     assert (hierarchy.cut(count) == truth).mean() > 0.95
 
 
+@pytest.mark.parametrize(("count", "rows", "noise"), [(8, 40, 0), (3, 4, 0.01), (2, 5, 0.01)])
+def test_slides_and_very_short_actions_are_counted_though_the_first_level_has_no_more_clusters(count, rows, noise):
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        vectors = np.repeat(random.normal(size=(count, 32)), rows, axis=0)
+        vectors += noise * random.normal(size=vectors.shape)
+        assert Hierarchy(vectors.astype(np.float32)).natural_count() == count
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [np.float32(2.0**124), 1e200])
+def test_huge_numbers_give_the_same_clusters(scale):
+    vectors = footage("still", 300, 16, 0) + 0.1 * footage("noise", 300, 16, 1)
+    huge = vectors.astype(np.result_type(scale)) * scale
+    assert scenessl.twfinch(huge).tolist() == scenessl.twfinch(vectors).tolist()
+
+
 def test_one_row_or_one_picture_is_one_cluster():
     for vectors in (np.ones((1, 4)), np.ones((50, 4)), np.zeros((50, 4))):
         hierarchy = Hierarchy(vectors)
