@@ -24,11 +24,13 @@ _RIVAL_LEAD = 3.0  # how far the best description may be ahead of a class that i
 _SLACK = 1.5  # how far below 0 the evidence may dip within a stretch
 _LEAST_EVIDENCE = -3.0  # so that what surrounds a short action cannot outvote it
 _SUSTAINED_SECONDS = 2.0
+_NEARLY_A_ROW = 0.1  # so that rows of 0.5005 s, as at 23.976 frames a second, are smoothed as rows of 0.5 s are
 
 
 def smoothed(scores: np.ndarray, seconds: float, stride: float) -> np.ndarray:
     """The mean over about that many seconds around each row."""
-    return uniform_filter1d(scores, 2 * int(seconds / stride / 2) + 1, axis=0, mode="nearest")
+    rows_each_side = int(seconds / stride / 2 + _NEARLY_A_ROW)
+    return uniform_filter1d(scores, 2 * rows_each_side + 1, axis=0, mode="nearest")
 
 
 def evidence_for(classes: np.ndarray, background: np.ndarray, margin: float) -> np.ndarray:

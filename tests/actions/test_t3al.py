@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import scenessl
-from scenessl.actions.presence import evidence_for
+from scenessl.actions.presence import evidence_for, sustained
 from scenessl.actions.t3al import T3al, agreeing, losses, prompt_for
 from scenessl.core.features import Features, Space
 from scenessl.core.timeline import Timeline
@@ -68,6 +68,11 @@ def test_evidence_needs_a_lead_over_the_background_and_no_far_better_rival():
     assert evidence_for(classes, background, 5).tolist() == [[1, -1], [-1, 3], [-1, -3]]
 
 
+@pytest.mark.parametrize("stride", [0.49, 0.5, 12 / 23.976])
+def test_a_videos_rate_or_last_frame_does_not_change_how_long_evidence_must_last(stride):
+    assert sustained(np.eye(9)[4], stride) == pytest.approx([0, 0, 0.2, 0.2, 0.2, 0.2, 0.2, 0, 0])
+
+
 def test_classes_that_are_shown_at_once_share_the_time_by_which_stands_out(words):
     video = footage("run run eat eat")
     video.vectors[:, :2] += 3
@@ -95,7 +100,7 @@ def test_a_still_stretch_is_embedded_once(tmp_path, siglip, monkeypatch):
 
 def test_a_region_with_an_odd_caption_is_dropped(words):
     t3al = T3al(words, ["run"], scenessl.T3alConfig())
-    found = t3al.locate(footage("run - run - run -"), lambda times: ["odd" if 4 < own < 6 else "run" for own in times])
+    found = t3al.locate(footage("run - run - run -"), lambda times: ["odd" if 4 < at < 6 else "run" for at in times])
     assert listed(found) == [("run", 0, 1), ("run", 4, 5)]
     assert agreeing(np.eye(3), 0.6).all()
 
