@@ -1,5 +1,6 @@
 """ActionFormer (Zhang et al., 2022): each point of a pyramid names its action, and says where that starts and ends."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ _FOCAL_ALPHA = 0.25
 _CENTRE_RADIUS = 1.5  # strides from an action's centre within which a point answers for it
 _LEAST_REACH, _MOST_REACH = 2, 4  # strides from a point to the further end of the actions that its level answers for
 _SHORT_QUANTILE, _STEPS_IN_A_SHORT_ACTION = 0.1, 8
-_LONG_QUANTILE = 0.95
+_LONG_QUANTILE, _MOST_STEPS_IN_A_LONG_ACTION = 0.95, 1024
 _SURE, _STEPS_FOR_AN_UNSURE_POINT, _FEWEST_UNSURE_POINTS = 0.2, 4, 64
 _FEWEST_IN_A_CROP, _LONG_ACTIONS_IN_A_CROP = 128, 2
 
@@ -69,6 +70,7 @@ def _level_to_keep(chances: np.ndarray, steps: int) -> float:
 
 @register_locator("actionformer")
 class Actionformer(Locator):
+    takes_any_stride = True
     settings_group = "actionformer"
 
     def __init__(self, card: LocatorCard, **settings: Any) -> None:
@@ -78,21 +80,24 @@ class Actionformer(Locator):
 
     def measure(self, corpus: Corpus) -> None:
         super().measure(corpus)
-        lengths, _ = corpus.action_lengths()
-        short, long = np.quantile(lengths, [_SHORT_QUANTILE, _LONG_QUANTILE]).tolist()
-        step = self.config.step or max(short / _STEPS_IN_A_SHORT_ACTION, corpus.row_seconds())
-        crop = self.config.crop or max(round(_LONG_ACTIONS_IN_A_CROP * long / step), _FEWEST_IN_A_CROP)
-        self.card.sizes.update(step=step, crop=crop)
+        config, (short, long) = self.config, corpus.usual_lengths(_SHORT_QUANTILE, _LONG_QUANTILE)
+        finest = max(corpus.row_seconds(), long / _MOST_STEPS_IN_A_LONG_ACTION)
+        step = config.step or max(short / _STEPS_IN_A_SHORT_ACTION, finest)
+        crop = config.crop or max(round(_LONG_ACTIONS_IN_A_CROP * long / step), _FEWEST_IN_A_CROP)
+        # The top level must see both ends of a long action from its centre.
+        top_stride = max(min(long / step, crop) / (2 * _MOST_REACH), 1)
+        levels = max(math.ceil(math.log2(top_stride)) + 1, config.levels)
+        self.card.sizes.update(step=step, crop=crop, levels=levels)
 
     def batches(self, corpus: Corpus) -> Batches:
         return Crops(corpus, self.card.sizes["step"], self.card.sizes["crop"], self.config.stretch)
 
     def forward(self, vectors: Tensor | np.ndarray) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each point's centre and stride, its logits, and its distances to the start and the end."""
-        inputs = self.standard(vectors)
-        centres, strides = pyramid_points(inputs.shape[1], self.config.levels)
+        inputs, levels = self.standard(vectors), self.card.sizes["levels"]
+        centres, strides = pyramid_points(inputs.shape[1], levels)
         centres, strides = centres.to(inputs.device), strides.to(inputs.device)
-        logits, distances = self.pyramid(inputs, strides)
+        logits, distances = self.pyramid(inputs, levels, strides)
         return centres, strides, logits, distances
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

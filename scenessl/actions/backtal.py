@@ -25,6 +25,9 @@ _THRESHOLD_STEP = 0.025
 _CHANCE_THRESHOLDS = np.arange(0.1, 0.95, 0.1)
 _MAGNITUDE_THRESHOLDS = np.arange(0.3, 0.76, 0.075)
 
+Affinity = tuple[Tensor | float, Tensor | float]
+"""The weight of the snippet before each one, and of the snippet after."""
+
 
 def _beside(values: Tensor) -> tuple[Tensor, Tensor]:
     """`[batch, time, dim]` as it is one snippet before and one after, with zeros past the ends."""
@@ -32,7 +35,7 @@ def _beside(values: Tensor) -> tuple[Tensor, Tensor]:
     return padded[:, :-2], padded[:, 2:]
 
 
-def mix_taps(taps: Tensor, affinity: tuple[Tensor, Tensor]) -> Tensor:
+def mix_taps(taps: Tensor, affinity: Affinity) -> Tensor:
     """Finishes a width-3 convolution from its three taps' outputs, each weighted by its snippet's affinity."""
     left, middle, right = taps.chunk(3, dim=-1)
     return affinity[0] * _beside(left)[0] + middle + affinity[1] * _beside(right)[1]
@@ -40,6 +43,12 @@ def mix_taps(taps: Tensor, affinity: tuple[Tensor, Tensor]) -> Tensor:
 
 def top_mean(logits: Tensor, count: float) -> Tensor:
     return logits.topk(min(max(int(count), 1), logits.shape[1]), dim=1).values.mean(dim=1)
+
+
+def _top_snippets(logits: Tensor, labels: Tensor, count: float) -> Tensor:
+    """`[batch, time]`: whether a snippet is among the top ones of any class that its video has."""
+    is_top = torch.zeros_like(logits).scatter(1, logits.topk(max(int(count), 1), dim=1).indices, 1)
+    return (is_top * labels[:, None]).any(dim=-1)
 
 
 def _mean(values: Tensor, chosen: Tensor) -> Tensor:
@@ -91,16 +100,18 @@ class Branch(NamedTuple):
 @register_locator("backtal")
 class Backtal(Locator):
     learns_from_clicks = True
+    takes_any_stride = True
     settings_group = "backtal"
 
     def __init__(self, card: LocatorCard, **settings: Any) -> None:
         super().__init__(card)
         self.config = config = BacktalConfig(**settings)
+        self._has_affinity = config.affinity_convolution or config.affinity_weight > 0
         dim, width, narrow = card.dim, config.width, config.width // 4
         self.gate = nn.Sequential(nn.Linear(dim, narrow), nn.LeakyReLU(), nn.Linear(narrow, 1), nn.Sigmoid())
         self.embedding = nn.Sequential(
             nn.Conv1d(dim, narrow, 3, padding=1), nn.LeakyReLU(), nn.Conv1d(narrow, _EMBEDDING, 3, padding=1)
-        ).requires_grad_(config.affinity_convolution or config.affinity_weight > 0)
+        ).requires_grad_(self._has_affinity)
         self.first, self.second = nn.Linear(dim, 3 * width, bias=False), nn.Linear(width, 3 * width, bias=False)
         self.classifier = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(width, len(card.classes) + 1, bias=False))
 
@@ -114,23 +125,24 @@ class Backtal(Locator):
     def batches(self, corpus: Corpus) -> Batches:
         return _Videos(corpus, self.card.sizes["length"])
 
-    def _branch(self, taps: Tensor, affinity: tuple[Tensor, Tensor]) -> Branch:
+    def _branch(self, taps: Tensor, affinity: Affinity) -> Branch:
         hidden = functional.leaky_relu(mix_taps(taps, affinity))
         logits = self.classifier(functional.leaky_relu(mix_taps(self.second(hidden), affinity)))
         return Branch(logits.float(), hidden)
 
-    def forward(self, vectors: Tensor) -> tuple[list[Branch], Tensor, Tensor]:
-        """The suppressed branch and the base one; the gate; and the embedding."""
+    def forward(self, vectors: Tensor) -> tuple[list[Branch], Tensor, Tensor | None]:
+        """The suppressed branch and the base one; the gate; and the embedding, if the affinity module is on."""
         inputs = self.standard(vectors)
-        gate = self.gate(inputs)
-        embedding = functional.normalize(self.embedding(inputs.mT).mT, dim=-1)
-        left, right = ((embedding * other).sum(dim=-1, keepdim=True) for other in _beside(embedding))
-        if not self.config.affinity_convolution:
-            left = right = torch.ones_like(left)
+        gate, embedding = self.gate(inputs), None
+        affinity: Affinity = (1.0, 1.0)
+        if self._has_affinity:
+            embedding = functional.normalize(self.embedding(inputs.mT).mT, dim=-1)
+            if self.config.affinity_convolution:
+                left, right = ((embedding * other).sum(dim=-1, keepdim=True) for other in _beside(embedding))
+                affinity = (left, right)
         # The gate is one number for each snippet, so both branches can share the widest product.
         taps = self.first(inputs)
-        branches = [self._branch(gate * taps, (left, right)), self._branch(taps, (left, right))]
-        return branches, gate.float(), embedding.float()
+        return [self._branch(gate * taps, affinity), self._branch(taps, affinity)], gate.float(), embedding
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         config, labels, clicks = self.config, batch["labels"], batch["clicks"]
@@ -142,23 +154,27 @@ class Backtal(Locator):
             target = target / target.sum(dim=1, keepdim=True).clamp(min=1)
             return functional.cross_entropy(top_mean(branch.logits, config.top * length), target)
 
-        actions = suppressed.logits[..., :-1].detach()
-        tops = torch.zeros_like(actions).scatter(1, actions.topk(max(int(config.top * length), 1), dim=1).indices, 1)
-        foreground = (tops * labels[:, None]).any(dim=-1)
         at_clicks = functional.cross_entropy(base.logits.mT, clicks, ignore_index=_UNCLICKED, reduction="sum")
         figures = {
             "video": video_loss(base, 1) + video_loss(suppressed, 0),
             "click": at_clicks / (clicks != _UNCLICKED).sum().clamp(min=1),
             "separation": separation_loss(base.logits[..., :-1], labels, background, config.separation_top * length),
-            "affinity": affinity_loss(embedding, foreground, background),
             "gate": gate.sum(dim=1).mean(),
         }
-        weights = (1, config.click_weight, config.separation_weight, config.affinity_weight, config.sparsity)
-        terms = [figure * weight for figure, weight in zip(figures.values(), weights)]
+        if embedding is not None:
+            foreground = _top_snippets(suppressed.logits[..., :-1].detach(), labels, config.top * length)
+            figures["affinity"] = affinity_loss(embedding.float(), foreground, background)
         if config.exclusion_weight:
             figures["exclusion"] = exclusion_loss(torch.cat([suppressed.logits, base.logits], dim=1), labels)
-            terms.append(config.exclusion_weight * figures["exclusion"])
-        return figures | {"loss": torch.stack(terms).sum()}
+        weights = {
+            "video": 1,
+            "click": config.click_weight,
+            "separation": config.separation_weight,
+            "gate": config.sparsity,
+            "affinity": config.affinity_weight,
+            "exclusion": config.exclusion_weight,
+        }
+        return figures | {"loss": torch.stack([weights[name] * figure for name, figure in figures.items()]).sum()}
 
     def _from_chances(self, chances: Tensor) -> tuple[np.ndarray, np.ndarray]:
         """One class's ranges on the curve, and their contrasts, from its probability at each snippet."""

@@ -1,16 +1,17 @@
 """Checking a locator on videos that were held out of its training, against what the labels alone would give."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from scenessl.actions.corpus import Corpus, Example
+from scenessl.core.features import Features
 from scenessl.core.spans import Spans
 from scenessl.metrics.detections import VideoDetections, average_precisions
 
 THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
-MOST_CHECKED = 200
+_MOST_CHECKED = 200
 _PLACES = 10  # equal parts of a video, in which the priors count actions
 _MOST_WINDOWS = 200  # that the priors propose for a class in one video
 # A class counts as learnt at twice the priors' AP and a little more, or a quarter of the way from theirs to 1.
@@ -19,7 +20,7 @@ _LEAST_GAIN, _ENOUGH_SHARE = 0.02, 0.25
 
 def held_out_videos(presence: np.ndarray, share: float, seed: int) -> list[int]:
     """That share of the videos, with as many classes as can be had. No class loses more than half of its videos."""
-    wanted = min(int(share * len(presence)), MOST_CHECKED)
+    wanted = min(int(share * len(presence)), _MOST_CHECKED)
     order = np.random.default_rng(seed).permutation(len(presence))
     allowed, taken = presence.sum(axis=0) // 2, np.zeros(presence.shape[1], int)
     chosen: set[int] = set()
@@ -91,6 +92,13 @@ def _presence_precisions(found: Sequence[Spans], corpus: Corpus) -> dict[str, fl
     }
 
 
+def chance_precision(positives: int, count: int) -> float:
+    """The mean AP of `count` videos in a random order. Among a few, it is well above the share of the positives."""
+    harmonic = float((1 / np.arange(1, count + 1)).sum())
+    other_positives = (positives - 1) / max(count - 1, 1)
+    return (harmonic + other_positives * (count - harmonic)) / count
+
+
 def _beats(precision: float, prior: float) -> bool:
     return precision >= min(2 * prior + _LEAST_GAIN, prior + _ENOUGH_SHARE * (1 - prior))
 
@@ -104,8 +112,8 @@ def check(found: Sequence[Spans], checked: Corpus, training: Corpus) -> dict[str
     else:
         measure = "presence"
         scores = _presence_precisions(found, checked)
-        shares = dict(zip(checked.classes, checked.presence().mean(axis=0).tolist()))
-        baseline = {label: shares[label] for label in scores}
+        positives = dict(zip(checked.classes, checked.presence().sum(axis=0).tolist()))
+        baseline = {label: chance_precision(positives[label], len(found)) for label in scores}
     mean, priors_mean = float(np.mean(list(scores.values()))), float(np.mean(list(baseline.values())))
     return {
         "measure": measure,
@@ -117,6 +125,30 @@ def check(found: Sequence[Spans], checked: Corpus, training: Corpus) -> dict[str
         "not_learnt": [label for label in scores if not _beats(scores[label], baseline[label])],
         "not_checked": [label for label in checked.classes if label not in scores],
     }
+
+
+def _sample_of(corpus: Corpus) -> Corpus:
+    """About `_MOST_CHECKED` of the videos that have actions, with every class among them."""
+    presence = corpus.presence()
+    with_actions = np.flatnonzero(presence.any(axis=1))
+    evenly = with_actions[:: len(with_actions) // _MOST_CHECKED + 1]
+    return corpus.only(np.union1d(evenly, presence.argmax(axis=0)))
+
+
+def check_locator(locate: Callable[[Features], Spans], training: Corpus, held_out: Corpus) -> dict[str, Any]:
+    """A locator's scores. What the held-out videos lack is judged on videos that it has seen, which flatters it."""
+
+    def check_on(corpus: Corpus) -> dict[str, Any]:
+        found = [locate(example.features) for example in corpus.examples]
+        return {"videos": len(found)} | check(found, corpus, training)
+
+    if not held_out.presence().any():
+        return {"held_out": False} | check_on(_sample_of(training))
+    figures = check_on(held_out)
+    if figures["not_checked"]:
+        failed = check_on(_sample_of(training))["not_learnt"]
+        figures["not_learnt"] += [label for label in failed if label in figures["not_checked"]]
+    return {"held_out": True} | figures
 
 
 def warning_for(figures: dict[str, Any]) -> str | None:

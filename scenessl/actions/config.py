@@ -21,16 +21,17 @@ class BacktalConfig:
 
     Args:
         length: The snippets that each video is resampled to. By default one for each 0.28 s of the median video.
-        width: Of the trunk; the gate and the embedding have a quarter of it. The paper's is 2048.
-        dropout: Before the classifier.
+        width: The width of the trunk; the gate and the embedding have a quarter of it. The paper's is 2048.
+        dropout: The dropout before the classifier.
         top: The share of a video's snippets that is pooled into its score for a class.
         separation_top: The same share for score separation.
-        click_weight: Of the cross-entropy at clicked snippets.
-        separation_weight: Of the loss that lifts a class's top snippets above its clicks.
-        affinity_weight: Of the loss that draws foreground and background apart in the embedding. The paper's is 0.8.
+        click_weight: The weight of the cross-entropy at clicked snippets.
+        separation_weight: The weight of the loss that lifts a class's top snippets above its clicks.
+        affinity_weight: The weight of the loss that draws foreground and background apart. The paper's is 0.8.
         affinity_convolution: Weight each tap of the trunk's convolutions by the snippets' affinity, as the paper does.
-        exclusion_weight: Of the loss that keeps a video's snippets from the classes that it lacks. The paper has none.
-        sparsity: Of the gate's sum over time.
+        exclusion_weight: The weight of the loss that keeps a video's snippets from the classes that it lacks. The
+            paper has no such loss.
+        sparsity: The weight of the gate's sum over time.
         curves: What is cut into proposals: each snippet's `chances` against the other classes and the background,
             or, as in the paper, a class's `logits` scaled to their peak in the video.
         class_threshold: The probability that a class needs for a video to be searched for it.
@@ -84,14 +85,15 @@ class ScnnConfig:
         step: How far a window slides, as a share of its length.
         samples: Rows that are taken from a window.
         context: How far past each end they are taken, as a share of its length. The paper has none.
-        width: Of the networks' layers.
+        width: The width of the networks' layers.
         positive: The IoU above which a window is an action.
         background: The IoU below which it is background. The paper's is 0.3.
-        background_share: Of the localisation network's windows. The paper's, null, is one class's worth.
+        background_share: The share of the localisation network's windows that are background. The paper's, null, is
+            one class's worth.
         proposal_threshold: The probability that the proposal network must give a window, 0.7 in the paper. At 0
             there is no such network.
         classification: Start the localisation network from a classification network, as the paper does.
-        overlap_weight: Of the overlap loss.
+        overlap_weight: The weight of the overlap loss.
         overlap_power: Its alpha: the best probability for a window is its IoU to half this power.
         prior: Weight each score by how usual the window's length is for its class.
         suppression: The IoU above which the weaker of two detections is dropped.
@@ -131,13 +133,13 @@ class ActionformerConfig:
     Args:
         step: The seconds in a step of the finest level. By default a short training action has eight, rows allowing.
         crop: The steps in a training sample. By default twice those of a long training action, and at least 128.
-        levels: Of the pyramid, each half as long as the last.
-        width: Of every layer.
+        levels: The levels of the pyramid, each half as long as the last. It gets more if the longest actions need them.
+        width: The width of every layer.
         attention: The steps that each block attends over. At 0 the blocks are convolutions. The paper has 19.
         dropout: The share of the input's numbers that each training sample loses.
         stretch: Training videos are played up to this many times faster or slower.
         least_score: Detections that score less are dropped.
-        sigma: Of soft suppression: the lower, the more a detection loses by overlapping a better one.
+        sigma: The width of soft suppression: the lower, the more a detection loses by overlapping a better one.
     """
 
     step: float | None = None
@@ -163,7 +165,7 @@ class ActionformerConfig:
 
 @dataclass
 class ActionsConfig(TrainingConfig):
-    """Training a model that locates actions.
+    """The settings of `train_actions` and `train_locator`.
 
     Args:
         method: `backtal` learns from each video's classes and from clicks; `actionformer` and `scnn` from full labels.
@@ -198,13 +200,13 @@ class ActionsConfig(TrainingConfig):
         within(self, "", 0, 1, "centring")
 
     def streams(self) -> list[str]:
-        """Those that are read beside the picture."""
+        """The streams that are read beside the picture."""
         return [MOTION] if self.motion else []
 
 
 @dataclass
 class T3alConfig:
-    """T3AL.
+    """The settings of T3AL, which `locate_actions` runs when it is given `classes`.
 
     Args:
         prompt: What the text tower reads, with {} for the class.
@@ -216,7 +218,7 @@ class T3alConfig:
         max_classes: The most classes to look for in one video. The paper has 1.
         class_share: Without `presence`, the share of a video in which a class must be twice as likely as any other,
             to be looked for beside the first. At 0 every class is looked for.
-        steps: Of adaptation, for each class of each video. At 0 there is none.
+        steps: The steps of adaptation, for each class of each video. At 0 there is none.
         rate: Its learning rate for the text projection. The visual projection gets a thousandth of it.
         samples: The positives, and the negatives, in each step.
         pool: The seconds of best and of worst frames that they are drawn from; at most a quarter of the video.

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from scenessl.actions.proposals import edges_of
-from scenessl.core.errors import require
+from scenessl.core.errors import MismatchError, require
 from scenessl.core.features import Features, OneSpace, Space
 from scenessl.core.rows import Rows, Windowing
 
 BACKGROUND = -1
 _STRIDE_TOLERANCE = 1.15  # the most that videos' strides may differ by, as a ratio, and still count as one
+_MOST_MISFITS = 0.2  # the share of videos whose labels may disagree with their features, as some do in every data set
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,16 @@ def row_numbers(edges: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return (edges.searchsorted(seconds, "right") - 1).clip(0, len(edges) - 2)
 
 
+def is_one_stride(strides: ArrayLike) -> bool:
+    return bool(np.max(strides) < _STRIDE_TOLERANCE * np.min(strides))
+
+
+def refuse_misfits(misfits: list[str], videos: int) -> None:
+    """Each misfit says how one video's labels disagree with its features. Many of them mean a wrong unit of time."""
+    if len(misfits) > _MOST_MISFITS * videos:
+        raise MismatchError(f"{misfits[0]}; check the stride, and that the labels are in seconds")
+
+
 @dataclass(frozen=True, eq=False)
 class Corpus:
     examples: list[Example]
@@ -106,8 +117,7 @@ class Corpus:
 
     def stride(self) -> float | None:
         """The seconds in a row, if all the videos agree on that."""
-        strides = self.durations / self.row_counts
-        return self.row_seconds() if strides.max() < _STRIDE_TOLERANCE * strides.min() else None
+        return self.row_seconds() if is_one_stride(self.durations / self.row_counts) else None
 
     def windowing(self) -> Windowing | None:
         """How the videos were embedded, if all were embedded alike."""
@@ -118,6 +128,12 @@ class Corpus:
         """The seconds that each action of a `timed` corpus lasts, and its class."""
         ranges = np.vstack([example.ranges for example in self.examples if example.ranges is not None])
         return ranges[:, 1] - ranges[:, 0], np.concatenate([example.classes for example in self.examples])
+
+    def usual_lengths(self, low: float, high: float) -> tuple[float, float]:
+        """Those two quantiles of the actions' lengths, widened to take in the median of even the rarest class."""
+        lengths, classes = self.action_lengths()
+        medians = [np.median(lengths[classes == number]) for number in np.unique(classes)]
+        return float(min(np.quantile(lengths, low), *medians)), float(max(np.quantile(lengths, high), *medians))
 
     def click_count(self) -> int:
         return sum(len(example.clicks) for example in self.examples)
@@ -142,6 +158,14 @@ def simulated_clicks(ranges: np.ndarray, edges: np.ndarray, random: np.random.Ge
     return random.uniform(starts[wide], ends[wide])
 
 
+def timed_name(features: Features, fallback: str) -> str:
+    """What errors call a video. It refuses features that have no times, as a bare array has none."""
+    timeline = Features.of(features).timeline
+    name = timeline.source.path or fallback
+    require(timeline.seconds is not None, f"{name}: does not say how long a row lasts; give Features.of a stride")
+    return name
+
+
 def _ranges_of(video: TrainingVideo, name: str) -> np.ndarray | None:
     if not len(video.labels):
         return np.empty((0, 2))
@@ -157,7 +181,6 @@ def _ranges_of(video: TrainingVideo, name: str) -> np.ndarray | None:
 def _example(
     video: TrainingVideo, name: str, numbers: dict[str | None, int], clicker: np.random.Generator | None
 ) -> Example:
-    require(video.features.timeline.seconds is not None, f"{name}: its features do not say how long a row lasts")
     edges, ranges = edges_of(video.features.timeline), _ranges_of(video, name)
     clicks = [(moment, label) for moment, label in video.clicks if moment <= edges[-1]]
     if clicker and ranges is not None:
@@ -173,16 +196,22 @@ def _example(
 
 def build_corpus(videos: Sequence[TrainingVideo], streams: Collection[str], click_seed: int | None) -> Corpus:
     """Of `streams`, it reads those that every video has. With a `click_seed`, clicks are simulated."""
-    classes = sorted({label for video in videos for label in video.labels})
-    require(classes, "none of the training videos has an action")
-    require(all(isinstance(label, str) for label in classes), "the name of a class must be text")
+    labels = {label for video in videos for label in video.labels}
+    require(labels, "none of the training videos has an action")
+    require(all(isinstance(label, str) for label in labels), "the name of a class must be text")
+    classes = sorted(labels)
     numbers = {None: BACKGROUND} | {label: number for number, label in enumerate(classes)}
     clicker = None if click_seed is None else np.random.default_rng(click_seed)
-    shared = [name for name in streams if all(name in video.features.streams for video in videos)]
-    one_space, examples = OneSpace(), []
+    one_space, examples, misfits = OneSpace(), [], []
     for number, video in enumerate(videos):
-        name = f"video {number}"
+        name = timed_name(video.features, f"video {number}")
         one_space.check(video.features.space, name)
-        examples.append(replace(_example(video, name, numbers, clicker), streams=shared))
+        example = _example(video, name, numbers, clicker)
+        if example.ranges is not None and (example.ranges[:, 0] > example.edges[-1]).any():
+            misfits.append(f"{name}: ends at {example.edges[-1]:.1f} s, before some of its actions start")
+        examples.append(example)
+    refuse_misfits(misfits, len(videos))
     first = videos[0].features
+    shared = [name for name in streams if all(name in video.features.streams for video in videos)]
+    examples = [replace(example, streams=shared) for example in examples]
     return Corpus(examples, classes, first.space, {name: first.streams[name].shape[1] for name in shared})

@@ -1,13 +1,21 @@
 """Batches of evenly spaced rows with the actions in them, for locators that learn from full labels."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from scenessl.actions.corpus import BACKGROUND, Corpus
 from scenessl.training.task import Batches
 
-_LEAST_SHARE_KEPT = 0.3  # of an action that a crop cuts; less than this is no longer called that action
+_LEAST_SHARE_KEPT = 0.3  # of an action that a crop cuts; with less, it is `present` but has no range
+
+
+class _Piece(NamedTuple):
+    rows: np.ndarray
+    present: np.ndarray
+    ranges: np.ndarray
+    classes: np.ndarray
 
 
 class Crops(Batches):
@@ -24,8 +32,8 @@ class Crops(Batches):
         self.fingerprint = corpus.fingerprint
         self._ends = corpus.durations.cumsum()
 
-    def _piece(self, random: np.random.Generator, room: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rows, ranges and classes of at most `room` steps of one video."""
+    def _piece(self, random: np.random.Generator, room: int) -> _Piece:
+        """At most `room` steps of one video."""
         example = self.corpus.examples[self._ends.searchsorted(random.uniform(0, self._ends[-1]))]
         assert example.ranges is not None
         step = self.step * self.stretch ** random.uniform(-1, 1)
@@ -40,28 +48,27 @@ class Crops(Batches):
         lengths = inside[:, 1] - inside[:, 0]
         needed = _LEAST_SHARE_KEPT * np.minimum(whole[:, 1] - whole[:, 0], self.length)
         kept = lengths > needed
-        return rows, inside[kept], example.classes[kept]
+        present = np.zeros((count, len(self.corpus.classes)), np.float32)
+        is_seen = lengths > 0
+        for (first, end), number in zip(np.rint(inside[is_seen]).astype(int), example.classes[is_seen]):
+            present[first:end, number] = 1
+        return _Piece(rows, present, inside[kept], example.classes[kept])
 
-    def _crop(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rows, ranges, classes, filled = [], [], [], 0
+    def _crop(self, random: np.random.Generator) -> _Piece:
+        pieces, filled = [], 0
         while filled < self.length:
-            piece_rows, piece_ranges, piece_classes = self._piece(random, self.length - filled)
-            rows.append(piece_rows)
-            ranges.append(piece_ranges + filled)
-            classes.append(piece_classes)
-            filled += len(piece_rows)
-        return np.concatenate(rows), np.concatenate(ranges), np.concatenate(classes)
+            piece = self._piece(random, self.length - filled)
+            pieces.append(piece._replace(ranges=piece.ranges + filled))
+            filled += len(piece.rows)
+        return _Piece(*(np.concatenate(parts) for parts in zip(*pieces)))
 
     def load(self, step: int, batch: int, part: slice, seed: int) -> dict[str, np.ndarray]:
         crops = [self._crop(np.random.default_rng([seed, step, sample])) for sample in range(batch)[part]]
-        places = max(1, *(len(crop_classes) for _, _, crop_classes in crops))
+        places = max(1, *(len(crop.classes) for crop in crops))
         ranges = np.zeros((len(crops), places, 2), np.float32)
         classes = np.full((len(crops), places), BACKGROUND)
-        present = np.zeros((len(crops), self.length, len(self.corpus.classes)), np.float32)
-        for sample, (_, crop_ranges, crop_classes) in enumerate(crops):
-            ranges[sample, : len(crop_ranges)] = crop_ranges
-            classes[sample, : len(crop_classes)] = crop_classes
-            for (start, end), number in zip(np.rint(crop_ranges).astype(int), crop_classes):
-                present[sample, start:end, number] = 1
-        vectors = np.stack([rows for rows, _, _ in crops])
+        for sample, crop in enumerate(crops):
+            ranges[sample, : len(crop.ranges)] = crop.ranges
+            classes[sample, : len(crop.classes)] = crop.classes
+        vectors, present = np.stack([crop.rows for crop in crops]), np.stack([crop.present for crop in crops])
         return {"vectors": vectors, "present": present, "ranges": ranges, "classes": classes}

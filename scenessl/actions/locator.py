@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from scenessl.actions.config import LOCATORS, ActionsConfig
-from scenessl.actions.corpus import Corpus, joined_rows
+from scenessl.actions.corpus import Corpus, is_one_stride, joined_rows, timed_name
 from scenessl.actions.crops import Crops
-from scenessl.actions.proposals import detections, edges_of, stretches
+from scenessl.actions.proposals import detections, edges_of, resampled, stretches, with_frames
 from scenessl.actions.scaling import moments, spreads
-from scenessl.core.errors import MismatchError, require
+from scenessl.core.errors import MismatchError
 from scenessl.core.features import Features, Space
 from scenessl.core.rows import Rows, Windowing
 from scenessl.core.spans import Spans
@@ -62,6 +62,8 @@ class Locator(nn.Module):
 
     learns_from_clicks: ClassVar[bool] = False
     """If so, it needs only each video's classes, and takes clicks. Otherwise it needs every action's times."""
+    takes_any_stride: ClassVar[bool] = False
+    """If so, `detect` is given a video's own rows. Otherwise they are first brought to the stride of the training."""
     settings_group: ClassVar[str | None] = None
     """The group of `ActionsConfig` that holds further settings for the constructor."""
     precision = "auto"
@@ -72,7 +74,7 @@ class Locator(nn.Module):
     settings: dict[str, Any]
     """What its constructor was given."""
     summary: dict[str, Any]
-    """What `train_locator` found when it checked the model."""
+    """What `train_locator` found when it checked the model; `validation` has the numbers of the held-out videos."""
     mean: Tensor
     spread: Tensor
 
@@ -96,6 +98,8 @@ class Locator(nn.Module):
         widths = [self.card.space.dim, *self.card.streams.values()]
         self.mean.copy_(torch.as_tensor(mean))
         self.spread.copy_(torch.as_tensor(spreads(variances, widths, self.card.scale_each)))
+        if not self.takes_any_stride:
+            self.card.sizes["row_seconds"] = corpus.row_seconds()
 
     def batches(self, corpus: Corpus) -> Batches:
         """What `losses` is given. By default, `Crops` of the videos' own rows."""
@@ -119,27 +123,40 @@ class Locator(nn.Module):
     @torch.no_grad()
     def locate(self, features: Features) -> Spans:
         """The actions in one video."""
-        card, name = self.card, features.timeline.source.path or "the video"
+        card, name = self.card, timed_name(features, "the video")
         card.space.check(features.space, "the locator", name)
-        require(features.timeline.seconds is not None, f"{name}: its features do not say how long a row lasts")
         for stream, width in card.streams.items():
             if stream not in features.streams or features.streams[stream].shape[1] != width:
                 raise MismatchError(
                     f"{name}: its features lack the {stream} stream that the locator reads; embed it anew"
                 )
         rows = joined_rows(features, card.streams)
-        return self.detect(rows - card.centring * rows.mean(axis=0), features.timeline)
+        rows = rows - card.centring * rows.mean(axis=0)
+        if "row_seconds" not in card.sizes:
+            return self.detect(rows, features.timeline)
+        spans = self.detect(*_at_stride(rows, features.timeline, card.sizes["row_seconds"]))
+        return with_frames(spans, features.timeline)
 
-    def _described(self, card: LocatorCard) -> dict[str, Any]:
+    def _described(self) -> dict[str, Any]:
         plugin = LOCATORS.plugin(self.method)
-        return {"method": self.method, "plugin": plugin, "config": self.settings, "card": asdict(card)}
+        return {"method": self.method, "plugin": plugin, "config": self.settings, "card": asdict(self.card)}
 
     def fingerprint(self) -> str:
-        return fingerprint(self.state_dict(), self._described(self.card))
+        return fingerprint(self.state_dict(), self._described())
 
     def save(self, folder: PathLike) -> None:
         """Writes FOLDER/locator.safetensors, which `actions locate --model FOLDER` reads."""
-        write_weights(Path(folder) / "locator.safetensors", "locator", self.state_dict(), self._described(self.card))
+        write_weights(Path(folder) / "locator.safetensors", "locator", self.state_dict(), self._described())
+
+
+def _at_stride(rows: np.ndarray, timeline: Timeline, stride: float) -> tuple[np.ndarray, Timeline]:
+    """The same video in rows of about that many seconds."""
+    edges = edges_of(timeline)
+    count = max(round((edges[-1] - edges[0]) / stride), 1)
+    if is_one_stride([count, len(rows)]):
+        return rows, timeline
+    even = np.linspace(edges[0], edges[-1], count + 1)
+    return resampled(rows, edges, count), Timeline(count, None, np.column_stack([even[:-1], even[1:]]), timeline.source)
 
 
 def build_locator(method: str, card: LocatorCard, settings: dict[str, Any]) -> Locator:

@@ -1,15 +1,14 @@
 """From curves over time to scored ranges: what all the locating methods do last."""
 
+import heapq
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from scenessl.core.spans import Spans, overlaps, runs
 from scenessl.core.timeline import Timeline
-
-_SOFTENED_AT_ONCE = 512
 
 Found = tuple[str, np.ndarray, np.ndarray]
 """A class, its `[n, 2]` ranges of seconds, and their scores."""
@@ -44,18 +43,32 @@ def contrast(curve: np.ndarray, ranges: np.ndarray, margin: float) -> np.ndarray
     return (inner / lengths - (whole - inner) / (np.diff(wide) - lengths).clip(1))[:, 0]
 
 
+class _Rivals:
+    """Finds the ranges that may overlap one of them, without a look at all the others."""
+
+    def __init__(self, ranges: np.ndarray) -> None:
+        self._ranges, self._by_start = ranges, np.argsort(ranges[:, 0])
+        reached = np.maximum.accumulate(ranges[self._by_start, 1])
+        self._firsts = reached.searchsorted(ranges[:, 0])
+        self._ends = ranges[self._by_start, 0].searchsorted(ranges[:, 1])
+
+    def of(self, place: int) -> tuple[np.ndarray, np.ndarray]:
+        """Their places, and the IoU of each."""
+        near = self._by_start[self._firsts[place] : self._ends[place]]
+        return near, overlaps(self._ranges[place : place + 1], self._ranges[near])[0]
+
+
 def suppress(ranges: np.ndarray, scores: np.ndarray, threshold: float) -> np.ndarray:
     """The places of the ranges that no better one that is kept overlaps by more than `threshold`, best first."""
+    best_first = np.argsort(-scores, kind="stable")
     if threshold >= 1:
-        return np.argsort(-scores, kind="stable")
-    by_start = np.argsort(ranges[:, 0])
-    starts, reached = ranges[by_start, 0], np.maximum.accumulate(ranges[by_start, 1])
-    alive, kept = np.ones(len(ranges), bool), []
-    for place in np.argsort(-scores, kind="stable").tolist():
+        return best_first
+    rivals, alive, kept = _Rivals(ranges), np.ones(len(ranges), bool), []
+    for place in best_first.tolist():
         if alive[place]:
             kept.append(place)
-            near = by_start[reached.searchsorted(ranges[place, 0]) : starts.searchsorted(ranges[place, 1])]
-            alive[near[overlaps(ranges[place : place + 1], ranges[near])[0] > threshold]] = False
+            near, iou = rivals.of(place)
+            alive[near[iou > threshold]] = False
     return np.array(kept, int)
 
 
@@ -64,25 +77,34 @@ def soften(ranges: np.ndarray, scores: np.ndarray, sigma: float, least: float) -
 
     Gives the places of those that still score `least` when their turn comes, and those scores.
     """
-    by_start = np.argsort(ranges[:, 0], kind="stable")
-    ordered, scores = ranges[by_start], scores[by_start].astype(np.float64)
-    # Ranges on either side of a gap cannot meet, so a long video is softened in short parts.
-    gaps = 1 + np.flatnonzero(ordered[1:, 0] >= np.maximum.accumulate(ordered[:-1, 1]))
-    cuts = gaps[np.diff(gaps // _SOFTENED_AT_ONCE, prepend=0) > 0]
-    final = np.zeros(len(scores))
-    for start, end in pairwise([0, *cuts, len(scores)]):
-        part, waiting = ordered[start:end], scores[start:end]
-        while waiting.max(initial=0) >= least:
-            best = waiting.argmax()
-            final[start + best], waiting[best] = waiting[best], 0
-            waiting *= np.exp(-np.square(overlaps(part[best : best + 1], part)[0]) / sigma)
-    kept = np.flatnonzero(final)
-    return by_start[kept], final[kept]
+    rivals, scores = _Rivals(ranges), scores.astype(np.float64)
+    queue = sorted((-score, place) for place, score in enumerate(scores.tolist()))
+    kept, final_scores = [], []
+    while queue:
+        negated, place = heapq.heappop(queue)
+        score = float(scores[place])
+        if score < least:
+            continue
+        if score < -negated:  # it has been lowered since it was queued
+            heapq.heappush(queue, (-score, place))
+            continue
+        kept.append(place)
+        final_scores.append(score)
+        near, iou = rivals.of(place)
+        scores[near] *= np.exp(-np.square(iou) / sigma)
+    return np.array(kept, int), np.array(final_scores)
+
+
+def with_frames(spans: Spans, timeline: Timeline) -> Spans:
+    """Given the frames that are nearest to their times, if the timeline knows its frames."""
+    if timeline.frames is None or spans.seconds is None:
+        return spans
+    frames = np.interp(spans.seconds, edges_of(timeline), np.append(timeline.frames[:, 0], timeline.frames[-1, 1]))
+    return replace(spans, frames=np.rint(frames).astype(int))
 
 
 def detections(found: Sequence[Found], timeline: Timeline, suppression: float = 1) -> Spans:
-    """Suppressed within each class, put in order, and given the frames that are nearest to their times."""
-    assert timeline.frames is not None
+    """Suppressed within each class, put in order, and given their frames."""
     labels, ranges, scores = [], [np.empty((0, 2))], [np.empty(0)]
     for label, seconds, class_scores in found:
         kept = suppress(seconds, class_scores, suppression)
@@ -90,6 +112,5 @@ def detections(found: Sequence[Found], timeline: Timeline, suppression: float = 
         ranges.append(seconds[kept])
         scores.append(class_scores[kept])
     seconds = np.concatenate(ranges).round(6)
-    frames = np.interp(seconds, edges_of(timeline), np.append(timeline.frames[:, 0], timeline.frames[-1, 1]))
-    spans = Spans(labels, seconds, np.rint(frames).astype(int), np.concatenate(scores))
-    return spans.take(np.argsort(seconds[:, 0], kind="stable"))
+    spans = Spans(labels, seconds, None, np.concatenate(scores))
+    return with_frames(spans.take(np.argsort(seconds[:, 0], kind="stable")), timeline)

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from einops import rearrange
 from torch import Tensor, nn
@@ -79,9 +80,9 @@ def pyramid_points(steps: int, levels: int) -> tuple[Tensor, Tensor]:
     centres, strides = [], []
     for level in range(levels):
         stride, count = 2**level, math.ceil(steps / 2**level)
-        centres.append((torch.arange(count + 1) + 0.5) * stride)
-        strides.append(functional.pad(torch.full((count,), float(stride)), (0, 1)))
-    return torch.cat(centres), torch.cat(strides)
+        centres.append((np.arange(count + 1) + 0.5) * stride)
+        strides += [np.full(count, stride), np.zeros(1)]
+    return torch.from_numpy(np.concatenate(centres)).float(), torch.from_numpy(np.concatenate(strides)).float()
 
 
 class Pyramid(nn.Module):
@@ -96,19 +97,19 @@ class Pyramid(nn.Module):
         self.distance_layer, self.distance_output = _layer(width), _Convolution(width, 2)
         nn.init.constant_(self.class_output.bias, math.log(_FIRST_CHANCE / (1 - _FIRST_CHANCE)))
 
-    def forward(self, vectors: Tensor, strides: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, vectors: Tensor, levels: int, strides: Tensor) -> tuple[Tensor, Tensor]:
         """At each of `pyramid_points`, each class's logit, and the steps back to the start and on to the end."""
         if self.training:
             # A number is dropped from a whole crop, since the network could get it back from the steps around it.
             vectors = vectors * self.dropout(torch.ones_like(vectors[:, :1]))
-        values, levels = self.embed(vectors), []
-        for block in self.blocks:
-            values = block(values)
+        values, outputs = self.embed(vectors), []
+        for level in range(levels):
+            values = self.blocks[min(level, len(self.blocks) - 1)](values)  # further levels share the last block
             # The heads are shared, so they read all the levels in one pass, with a gap of zeros after each.
-            levels += [values, values[:, :1]]
+            outputs += [values, values[:, :1]]
             values = _halved(values)
         is_point = strides[:, None] > 0
-        points = self.norm(torch.cat(levels, dim=1)) * is_point
+        points = self.norm(torch.cat(outputs, dim=1)) * is_point
         logits = self.class_output(self.class_layer(points) * is_point)
         distances = self.distance_output(self.distance_layer(points) * is_point)
         return logits.float(), functional.softplus(distances.float()) * strides[:, None]

@@ -92,6 +92,7 @@ class _Network(nn.Module):
 
 @register_locator("scnn")
 class Scnn(Locator):
+    takes_any_stride = True
     settings_group = "scnn"
 
     def __init__(self, card: LocatorCard, **settings: Any) -> None:
@@ -104,8 +105,9 @@ class Scnn(Locator):
         super().measure(corpus)
         config = self.config
         durations, classes = corpus.action_lengths()
-        shortest = config.shortest or max(float(np.quantile(durations, _SHORTEST_QUANTILE)), corpus.row_seconds())
-        longest = max(config.longest or float(np.quantile(durations, _LONGEST_QUANTILE)), shortest)
+        short, long = corpus.usual_lengths(_SHORTEST_QUANTILE, _LONGEST_QUANTILE)
+        shortest = config.shortest or max(short, corpus.row_seconds())
+        longest = max(config.longest or long, shortest)
         count = round(np.log2(longest / shortest) * config.per_octave) + 1
         lengths = shortest * 2 ** (np.arange(count) / config.per_octave)
         priors = [length_prior(durations[classes == number], lengths).tolist() for number in range(len(corpus.classes))]

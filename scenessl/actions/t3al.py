@@ -51,7 +51,7 @@ def agreeing(captions: np.ndarray, threshold: float) -> np.ndarray:
 class T3al:
     """Holds nothing that a video changes, so results cannot depend on the order of videos."""
 
-    def __init__(self, words: Words, classes: Sequence[str], config: T3alConfig) -> None:
+    def __init__(self, words: Words, classes: Sequence[str], config: T3alConfig, precision: str = "auto") -> None:
         self.words, self.classes, self.config = words, list(classes), config
         # Only the last projection adapts, so the rest of the text tower runs once.
         self._hidden = words.hidden([prompt_for(name, config.prompt) for name in classes])
@@ -59,7 +59,7 @@ class T3al:
             self._texts = unit_length(words.head(self._hidden).numpy())
         if config.presence:
             descriptions = [*(prompt_for(name, config.prompt) for name in OTHER_ACTIONS), *OTHER_SIGHTS]
-            self._background = unit_length(words.texts(descriptions, "auto").numpy())
+            self._background = unit_length(words.texts(descriptions, precision).numpy())
 
     def _smoothed(self, scores: np.ndarray, stride: float) -> np.ndarray:
         return smoothed(scores, self.config.smoothing, stride)

@@ -6,7 +6,7 @@ from typing import Any, NotRequired, TypedDict
 
 import torch
 
-from scenessl.actions.checking import MOST_CHECKED, check, held_out_videos, warning_for
+from scenessl.actions.checking import check_locator, held_out_videos, warning_for
 from scenessl.actions.config import LOCATORS, ActionsConfig
 from scenessl.actions.corpus import Corpus, TrainingVideo, build_corpus
 from scenessl.actions.locator import Locator, LocatorCard, build_locator
@@ -32,19 +32,12 @@ def _settings_of(config: ActionsConfig) -> dict[str, Any]:
     return grouped | LOCATORS.bind(config.method, config).keywords  # type: ignore[attr-defined]
 
 
-def _checked(locator: Locator, training: Corpus, held_out: Corpus) -> dict[str, Any]:
-    """The locator's scores. Where no video with an action is held out, they are on videos that it has seen."""
-    is_unseen = bool(held_out.presence().any())
-    with_actions = [video for video, example in enumerate(training.examples) if len(example.classes)]
-    corpus = held_out if is_unseen else training.only(with_actions[:: len(with_actions) // MOST_CHECKED + 1])
-    figures = check([locator.locate(example.features) for example in corpus.examples], corpus, training)
-    return {"held_out": is_unseen, "videos": len(corpus.examples)} | figures
-
-
 def _report(figures: dict[str, Any], warning: str | None) -> None:
     videos = counted(figures["videos"], "held-out video" if figures["held_out"] else "training video")
     measure = "mAP" if figures["measure"] == "detection" else "mAP of each video's classes"
     log.info("%s on %s: %.1f; the priors get %.1f", measure, videos, 100 * figures["map"], 100 * figures["priors_map"])
+    if figures["not_checked"]:
+        log.info("that leaves out %s, which none of them has", ", ".join(figures["not_checked"]))
     if warning:
         log.warning("%s", warning)
 
@@ -70,10 +63,10 @@ def train_on(corpus: Corpus, config: ActionsConfig, run: Run | None = None) -> L
         locator = build_locator(config.method, card, _settings_of(config))
     locator.measure(training)
     locator.learn(training, config, run)
-    figures = _checked(locator.eval(), training, corpus.only(held_out))
+    figures = check_locator(locator.eval().locate, training, corpus.only(held_out))
     warning = warning_for(figures)
     about = {"method": config.method, "videos": len(corpus.examples), "classes": corpus.classes}
-    locator.summary = about | {"check": figures, "warning": warning}
+    locator.summary = about | {"validation": held_out, "check": figures, "warning": warning}
     rank, _ = launch()
     if rank == 0:
         _report(figures, warning)

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from scenessl.actions.config import LOCATORS, ActionsConfig
-from scenessl.actions.corpus import Corpus, TrainingVideo, build_corpus
-from scenessl.core.errors import MismatchError, require
+from scenessl.actions.corpus import Corpus, TrainingVideo, build_corpus, refuse_misfits
+from scenessl.commands.finding_actions import overshoot
+from scenessl.core.errors import require, writing_to
 from scenessl.core.features import Features, OneSpace
 from scenessl.core.rows import Rows
 from scenessl.core.wording import counted
@@ -21,7 +22,7 @@ from scenessl.runtime.progress import log, progress
 from scenessl.store.sequences import oriented, read_sequence, require_times
 
 SIMULATED, NO_CLICKS = "simulated", "none"
-_MOST_OVERRUNNING = 0.2  # the share of videos whose labels may start after their features end
+_MOST_OVERSHOOT = 0.1  # of a video's duration; taking 30 frames a second for 25 gives twice this
 
 LabelledFiles = list[tuple[list[Path], LabelledVideo]]
 """Each video's feature files, and its labels."""
@@ -38,17 +39,14 @@ def click_source(clicks: PathLike | None, method: str, videos: Iterable[Labelled
 
 
 def _read_features(videos: LabelledFiles, rows: Rows) -> Iterator[Features]:
-    one_space, overrunning = OneSpace(), 0
+    one_space, misfits = OneSpace(), []
     with progress("reading features", len(videos)) as report:
         for done, (paths, video) in enumerate(videos, 1):
             features = require_times(read_sequence(paths, rows, duration=video.duration), paths[0])
             one_space.check(features.space, paths[0])
-            end = features.timeline.span(0, len(features.timeline))["end"]
-            overrunning += any(start > end for start, _ in video.seconds)
-            if overrunning > _MOST_OVERRUNNING * len(videos):
-                raise MismatchError(
-                    f"{paths[0]}: ends at {end:.1f} s, before some of its actions start; check the stride"
-                )
+            if video.duration and overshoot(features, video.duration) > _MOST_OVERSHOOT * video.duration:
+                misfits.append(f"{paths[0]}: lasts far longer than the {video.duration:.1f} s that its labels give it")
+                refuse_misfits(misfits, len(videos))
             yield features
             report(done)
 
@@ -56,7 +54,7 @@ def _read_features(videos: LabelledFiles, rows: Rows) -> Iterator[Features]:
 def _kept_on_disk(videos: Iterable[Features]) -> list[Features]:
     """The same features with their vectors in one temporary file, since HACS's would fill memory."""
     outlines = []
-    with tempfile.TemporaryFile() as file:
+    with writing_to(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
         for features in videos:
             file.write(features.vectors.astype(np.float32, copy=False).tobytes())
             outlines.append(replace(features, vectors=np.broadcast_to(np.float32(0), features.vectors.shape)))

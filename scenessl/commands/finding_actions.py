@@ -1,5 +1,6 @@
 """What `actions cluster` and `actions locate` share. Their inputs are videos, embedded over windows, or features."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,6 +12,15 @@ from scenessl.core.features import Features
 from scenessl.core.spans import Actions
 from scenessl.encoder.models import Embedding
 from scenessl.runtime.files import digest
+
+_SLACK_ROWS, _SLACK_SECONDS = 2, 1.0
+
+
+def overshoot(features: Features, duration: float) -> float:
+    """The seconds by which timed features end after their video, or before it, beyond what a last row explains."""
+    end = features.timeline.span(0, len(features.timeline))["end"]
+    slack = max(_SLACK_ROWS * end / len(features.timeline), _SLACK_SECONDS)
+    return math.copysign(max(abs(end - duration) - slack, 0), end - duration)
 
 
 def formats_for(inputs: list[Input], formats: Sequence[Format] | None) -> Sequence[Format]:

@@ -13,7 +13,7 @@ from scenessl.actions.config import T3alConfig
 from scenessl.commands import released
 from scenessl.commands.batch import Batch
 from scenessl.commands.exports import Format
-from scenessl.commands.finding_actions import actions_method, formats_for
+from scenessl.commands.finding_actions import actions_method, formats_for, overshoot
 from scenessl.commands.inputs import Input, find_sequences
 from scenessl.commands.outcomes import Outcome
 from scenessl.commands.runner import Method, run
@@ -136,8 +136,14 @@ def _with_model(
         return video.duration if video else None
 
     def read(item: Input) -> Features:
-        paths = [item.path, *item.others]
-        return read_sequence(paths, layout, card.space.dim // len(paths), None, duration_of(item), card.stride)
+        paths, duration = [item.path, *item.others], duration_of(item)
+        dim = card.space.dim // len(paths)
+        features = require_times(read_sequence(paths, layout, dim, None, duration, card.stride), item.path)
+        is_remembered = not (options.rows.stride or options.rows.fps)
+        if duration and is_remembered and abs(overshoot(features, duration)) > (layout.window or 0):
+            # These rows are at another rate than those of the training.
+            return read_sequence(paths, replace(options.rows, layout=layout.layout), dim, None, duration)
+        return features
 
     def find(item: Input, features: Features) -> Actions:
         card.space.check(features.space, name, item.path)
@@ -175,7 +181,7 @@ def _by_name(
     def t3al() -> "T3al":
         from scenessl.actions.t3al import T3al
 
-        return T3al(embedding.embedder.words(), classes, config)
+        return T3al(embedding.embedder.words(), classes, config, options.precision)
 
     @cache
     def captioner() -> "Captioner":

@@ -31,7 +31,8 @@ def _feature_files(
         folder = Path(output) / "features" if output else Path(shared)
         with together():  # each process embeds a share
             outcomes = embed(videos, folder, encoder, precision, stride=rows.step(), window=rows.window)
-            files |= {outcome.input.stem: [outcome.output] for outcome in gather_object(outcomes)}
+            embedded = {outcome.input: outcome.output for outcome in gather_object(outcomes)}
+        files |= {item.name: [embedded[item.path]] for item in inputs if item.kind == "video"}
     return files
 
 
@@ -75,6 +76,7 @@ def train_actions(
 
     run, corpus = find_run(ActionsConfig, "actions", config, settings, output, prepare)
     summary = train_on(corpus, run.config, run).summary
+    summary |= {"validation": [inputs[number].name for number in summary["validation"]]}
     if LOCATORS[run.config.method].learns_from_clicks:
         source = click_source(clicks, run.config.method, videos.values(), labels)
         summary |= {"clicks": corpus.click_count(), "clicks_from": Path(source).name}

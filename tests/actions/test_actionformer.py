@@ -9,6 +9,7 @@ import scenessl
 from scenessl.actions.actionformer import distance_iou_loss, focal_loss, targets
 from scenessl.actions.corpus import build_corpus
 from scenessl.actions.crops import Crops
+from scenessl.actions.locator import build_locator
 from scenessl.actions.proposals import soften
 from scenessl.actions.pyramid import LocalAttention, pyramid_points
 from scenessl.core.spans import overlaps
@@ -60,6 +61,38 @@ def test_soft_suppression_is_that_of_brute_force(count, span):
         wanted[best], waiting[best] = waiting[best], 0
         waiting *= np.exp(-(overlaps(ranges[[best]], ranges)[0] ** 2) / 0.5)
     assert dict(zip(*soften(ranges, scores, 0.5, 0.1))) == pytest.approx(wanted)
+
+
+def test_the_rows_of_an_action_that_a_crop_barely_reaches_are_still_present():
+    vectors = np.zeros((600, 1))
+    vectors[200:400] = 1
+    video = scenessl.TrainingVideo(scenessl.Features.of(vectors, 1), ["a"], [(200, 400)])
+    batch = Crops(build_corpus([video], [], None), 1, 128).load(0, 64, slice(0, 64), 0)
+    assert (batch["present"] != batch["vectors"]).sum(axis=1).max() <= 1
+
+
+def measured(method, lengths):
+    """An untrained locator that has measured a video with actions of these lengths, by class; and that video."""
+    labels = [label for label in lengths for _ in lengths[label]]
+    seconds = [(0, length) for label in lengths for length in lengths[label]]
+    video = scenessl.TrainingVideo(scenessl.Features.of(np.ones((4000, 1)), 0.25), labels, seconds)
+    corpus = build_corpus([video], [], None)
+    locator = build_locator(method, scenessl.LocatorCard(corpus.classes, corpus.space), {})
+    locator.measure(corpus)
+    return locator, video.features
+
+
+def test_a_rare_class_of_short_actions_is_not_stepped_over():
+    lengths = {"rare": [2], "usual": [32] * 99}
+    assert measured("actionformer", lengths)[0].card.sizes["step"] == 0.25
+    assert measured("scnn", lengths)[0].card.sizes["lengths"][0] == 2
+
+
+@pytest.mark.parametrize(("longest", "step", "levels"), [(16, 0.25, 6), (200, 0.25, 8), (512, 0.5, 8)])
+def test_the_pyramid_grows_until_a_point_sees_the_whole_of_a_long_action(longest, step, levels):
+    locator, features = measured("actionformer", {"short": [1] * 99, "long": [longest]})
+    assert (locator.card.sizes["step"], locator.card.sizes["levels"]) == (step, levels)
+    assert locator(features.vectors[None])[1].max() == 2 ** (levels - 1)
 
 
 def test_a_crops_labels_follow_its_rows_through_stretching_and_joining():

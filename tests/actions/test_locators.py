@@ -43,7 +43,7 @@ def test_separation_and_affinity_losses_by_hand_and_without_clicks():
 def test_the_localisation_loss_is_least_at_the_overlap_to_half_the_power():
     chances = torch.linspace(0.5, 0.999, 500)
     logits, action, overlap = torch.stack([chances, 1 - chances], 1).log(), torch.tensor([0]), torch.tensor([0.55])
-    totals = torch.stack([overlap_loss(own[None], action, overlap, 0.25) - own[0] for own in logits])
+    totals = torch.stack([overlap_loss(row[None], action, overlap, 0.25) - row[0] for row in logits])
     assert chances[totals.argmin()] == pytest.approx(0.55**0.125, abs=2e-3)
     assert overlap_loss(logits[:1], torch.tensor([1]), overlap, 0.25) == 0
 
@@ -90,6 +90,7 @@ def test_planted_actions_are_found_in_unseen_videos(tmp_path, untrimmed, recipe,
     labels = untrimmed / "labels.json"
     trained = scenessl.train_actions(untrimmed, labels, tmp_path / "run", clicks, config=recipe, steps=100, **SMALL)
     assert trained.summary["videos"] == 18
+    assert [(untrimmed / "training" / f"{name}.npy").exists() for name in trained.summary["validation"]] == [True] * 2
     scenessl.locate_actions(untrimmed / "validation", tmp_path / "found", trained.run)
     scores = scenessl.evaluate("detections", tmp_path / "found", labels)
     assert scores["videos"] == 6
@@ -124,16 +125,26 @@ def test_real_clicks_and_labels_without_times(tmp_path, untrimmed):
     assert (trained.summary["classes"], trained.summary["clicks"]) == (["eat", "run"], 2)
 
 
-def test_a_wrong_stride_is_refused(tmp_path, untrimmed):
-    with pytest.raises(scenessl.MismatchError, match="check the stride"):
-        scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, rows=scenessl.Rows(fps=30), steps=1)
+@pytest.mark.parametrize(("fps", "cause"), [(30, "before some of its actions start"), (2, "lasts far longer")])
+def test_a_wrong_stride_is_refused(tmp_path, untrimmed, fps, cause):
+    with pytest.raises(scenessl.MismatchError, match=f"v_clip.*npy: .*{cause}.*check the stride"):
+        scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path, rows=scenessl.Rows(fps=fps), steps=1)
 
 
-def test_a_model_remembers_how_its_rows_lay_in_time(tmp_path, untrimmed):
+def test_a_model_remembers_how_its_rows_lay_in_time_unless_a_duration_says_otherwise(tmp_path, untrimmed):
     rows, video = scenessl.Rows(0.25, 2), untrimmed / "validation" / "v_clip20.npy"
     run = scenessl.train_actions(untrimmed, untrimmed / "labels.json", tmp_path / "run", rows=rows, steps=1).run
     (outcome,) = scenessl.locate_actions(video, tmp_path / "out", run, rows=scenessl.Rows(fps=24))
     assert scenessl.read_actions(outcome.output).duration == np.load(video).shape[1] / 4 + 0.875
+
+    def duration_found(stated):
+        (tmp_path / "lengths.json").write_text(json.dumps({"clip20": {"duration": stated, "annotations": []}}))
+        (outcome,) = scenessl.locate_actions(video, tmp_path / "out", run, durations=tmp_path / "lengths.json")
+        return scenessl.read_actions(outcome.output).duration
+
+    remembered = np.load(video).shape[1] / 4 + 0.875
+    assert duration_found(remembered + 0.875) == remembered
+    assert duration_found(60) == pytest.approx(60)
 
 
 def test_backtals_loss_has_every_term_and_a_shut_gate_silences_one_branch(tmp_path, untrimmed):
@@ -160,7 +171,7 @@ def test_segment_cnn_sifts_by_proposals_and_weights_by_the_prior(tmp_path, untri
     model.config = replace(model.config, prior=False)
     priors = dict(zip(model.card.classes, model.card.sizes["priors"]))
     scales = np.abs(np.diff(weighted.seconds) - model.card.sizes["lengths"]).argmin(axis=1)
-    unweighted = [score / priors[label][own] for score, label, own in zip(weighted.scores, weighted.labels, scales)]
+    unweighted = [score / priors[label][at] for score, label, at in zip(weighted.scores, weighted.labels, scales)]
     assert unweighted
     assert sorted(unweighted) == pytest.approx(sorted(model.locate(video).scores))
     torch.nn.init.constant_(model.proposal.window[-1].bias[1:], 1e4)

@@ -1,9 +1,11 @@
 """What every locator shares: training in memory, the check on held-out videos, centring, and plugins."""
 
 import json
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +14,14 @@ import torch
 
 import scenessl
 from scenessl.actions.backtal import exclusion_loss
-from scenessl.actions.checking import check, held_out_videos, warning_for
+from scenessl.actions.checking import chance_precision, check, check_locator, held_out_videos, warning_for
 from scenessl.actions.corpus import build_corpus
 from scenessl.actions.scaling import centred
-from tools.studies.motion import embedded_clips
+from scenessl.core.rows import Windowing
+from scenessl.core.signals import Signals
+from scenessl.encoder.parts.motion import motion
+from scenessl.encoder.streams import Footage
+from tools.studies.motion import embedded_clips, texture
 
 PLUGIN = Path(__file__).parents[2] / "examples" / "own_locator.py"
 QUICK = {"steps": 60, "optimizer.rate": 0.01, "backtal.width": 32, "actionformer.width": 16, "precision": "fp32"}
@@ -52,7 +58,8 @@ def test_features_that_say_nothing_are_reported_and_held_out_videos_are_not_trai
     videos = planted(40, (0, 0))
     locator = scenessl.train_locator(videos, held_out=0.5, **QUICK)
     assert "has learnt nothing: its mAP" in caplog.text
-    for place in held_out_videos(build_corpus(videos, [], None).presence(), 0.5, 0):
+    assert len(locator.summary["validation"]) == 20
+    for place in locator.summary["validation"]:
         videos[place] = replace(videos[place], features=scenessl.Features.of(np.ones((64, 16)), 0.25))
     assert scenessl.train_locator(videos, held_out=0.5, **QUICK).fingerprint() == locator.fingerprint()
 
@@ -67,8 +74,42 @@ def test_labels_without_times_are_checked_by_each_videos_classes():
     corpus = build_corpus([replace(video, seconds=None) for video in planted(4)], [], None)
     found = [scenessl.Spans(["a"], np.array([[0.0, 1]]), None, np.array([score])) for score in (-1.0, -3, -2, -4)]
     figures = check(found, corpus, corpus)
-    assert (figures["ap_by_class"], figures["priors_map"]) == ({"a": 1, "b": 0}, 0.5)
+    assert (figures["ap_by_class"], figures["priors_map"]) == ({"a": 1, "b": 0}, chance_precision(2, 4))
     assert "learnt nothing" in warning_for(figures)
+
+
+@pytest.mark.parametrize(("positives", "count"), [(1, 1), (1, 3), (2, 4), (3, 8)])
+def test_chance_is_the_mean_precision_of_every_order(positives, count):
+    ranks = np.array(list(combinations(range(1, count + 1), positives)))
+    assert chance_precision(positives, count) == pytest.approx((np.arange(1, positives + 1) / ranks).mean())
+
+
+@pytest.mark.parametrize(("known", "not_learnt"), [("ab", ["c"]), ("abc", [])])
+def test_a_class_that_no_held_out_video_has_is_judged_on_the_training_videos(known, not_learnt):
+    videos = planted(30, (3, 3, 3))
+    truths = {video.features: scenessl.Spans(video.labels, np.array(video.seconds, float)) for video in videos}
+
+    def locate(features):
+        return truths[features].take(np.flatnonzero([label in known for label in truths[features].labels]))
+
+    corpus = build_corpus(videos, [], None)
+    figures = check_locator(locate, corpus.only(range(2, 30)), corpus.only([0, 1]))
+    assert (figures["map"], figures["not_checked"], figures["not_learnt"]) == (1, ["c"], not_learnt)
+
+
+@pytest.mark.parametrize("method", ["actionformer", "backtal", "scnn", "rowwise"])
+def test_a_video_gives_the_same_times_at_another_stride_and_without_frames(method, fresh_registries):
+    runpy.run_path(PLUGIN)
+    locator = scenessl.train_locator(planted(8), method=method, **QUICK | {"scnn.width": 32, "scnn.samples": 4})
+    features = planted(1, seed=1)[0].features
+    finer = scenessl.Features.of(np.repeat(features.vectors, 4, axis=0), 0.25 / 4)
+    found, found_finer = locator.locate(features), locator.locate(finer)
+    assert len(found)
+    assert found_finer.seconds == pytest.approx(found.seconds, abs=1e-4)
+    assert found_finer.scores == pytest.approx(found.scores, abs=1e-4)
+    assert (found_finer.frames == np.rint(16 * found_finer.seconds)).all()
+    frameless = locator.locate(replace(features, timeline=replace(features.timeline, frames=None)))
+    assert (frameless.seconds.tolist(), frameless.frames) == (found.seconds.tolist(), None)
 
 
 def test_backtal_learns_where_videos_differ_more_than_actions_do():
@@ -97,13 +138,15 @@ def test_the_exclusion_loss_by_hand():
     [
         ({"seconds": [(3, 1)]}, "ends before it starts"),
         ({"seconds": [(1, 2), (3, 4)]}, "a start and an end for each"),
+        ({"seconds": [(40, 52)]}, "that the labels are in seconds"),
+        ({"features": np.ones((9, 16))}, "how long a row lasts"),
         ({"seconds": None}, "needs the times"),
         ({"clicks": [(1.0, "z")]}, "z, which is not a class"),
         ({"features": scenessl.Features.of(np.ones((9, 16)))}, "how long a row lasts"),
     ],
 )
 def test_wrong_training_videos_are_refused(change, cause):
-    with pytest.raises(scenessl.InputError, match=cause):
+    with pytest.raises((scenessl.InputError, scenessl.MismatchError), match=cause):
         scenessl.train_locator([replace(planted(1)[0], **change)], "actionformer")
 
 
@@ -116,6 +159,17 @@ def test_a_plugins_locator_has_its_own_settings_and_is_named_when_missing(tmp_pa
     locate = [sys.executable, "-m", "scenessl", "actions", "locate", untrimmed, "--model", tmp_path / "run"]
     refused = subprocess.run(locate, capture_output=True, text=True, cwd=tmp_path)
     assert "needs the locator rowwise, which is not registered; give --plugin own_locator.py" in refused.stderr
+
+
+def test_motion_gives_the_same_speed_at_any_stride():
+    """The camera pans 8 pixels a second."""
+    wall, speeds = texture(np.random.default_rng(0), 192, 64), []
+    for stride in (0.125, 0.25, 0.5):
+        pictures = [[wall[:, left : left + 96]] for left in range(0, 16, round(8 * stride))]
+        timeline = scenessl.Features.of(np.ones((len(pictures), 1)), stride).timeline
+        footage = Footage(timeline, Signals(), pictures.__iter__, Windowing(stride, 0))
+        speeds.append(motion(footage)[:, 2].mean() ** 2)
+    assert speeds == pytest.approx([2, 2, 2], rel=0.05)
 
 
 def test_motion_tells_an_action_from_its_reverse(tmp_path, encoder):

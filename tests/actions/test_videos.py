@@ -34,7 +34,7 @@ def test_each_method_takes_video_through_a_runs_encoder(tmp_path, cli, encoder):
         plan, lengths = [0, 1 + number % 2, 0], random.integers(30, 60, 3)
         (folder := tmp_path / ("test" if number > 4 else "train")).mkdir(exist_ok=True)
         media.write(
-            folder / f"{number}.mp4", [frame for own, n in zip(plan, lengths) for frame in media.shot(own, 60)[:n]]
+            folder / f"{number}.mp4", [frame for shot, n in zip(plan, lengths) for frame in media.shot(shot, 60)[:n]]
         )
         rows.append(f"{number},{lengths[0] / 25},{lengths[:2].sum() / 25},shot {plan[1]}\n")
     (tmp_path / "train.csv").write_text("".join(rows[:5]))
@@ -75,7 +75,7 @@ def test_corrections_and_other_results_are_never_replaced(tmp_path, video, encod
     outcome.output.write_text(json.dumps(value))
     scenessl.export(outcome.output, tmp_path / "clips", ["clips", "html"])
     lengths = [len(media.read(path)) for path in sorted((tmp_path / "clips" / "film.clips").glob("*.mp4"))]
-    assert lengths == [round(25 * (own["end"] - own["start"])) for own in value["segments"]]
+    assert lengths == [round(25 * (row["end"] - row["start"])) for row in value["segments"]]
 
 
 def test_twfinch_groups_shots_into_scenes(tmp_path, planted):

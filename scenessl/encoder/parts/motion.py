@@ -12,6 +12,7 @@ from scenessl.encoder.streams import Footage, register_stream
 _SIZE = (96, 64)
 _GRID = (3, 3)
 _DIRECTIONS = 4
+_UNIT_SECONDS = 0.25  # speeds are in pixels for this long, whatever the stride
 _MEASURES = _DIRECTIONS * _GRID[0] * _GRID[1] + 2 * _DIRECTIONS
 
 
@@ -53,4 +54,6 @@ def motion(footage: Footage) -> np.ndarray | None:
     if not steps:
         return np.zeros((1, _MEASURES))
     arriving, leaving = np.array([steps[0], *steps]), np.array([*steps, steps[-1]])
-    return np.sqrt((arriving + leaving) / 2)
+    # Where the stride is shorter than a frame, each window is a frame.
+    seconds_apart = max(footage.windowing.stride, np.diff(footage.shot_times()).mean())
+    return np.sqrt((arriving + leaving) / 2 * (_UNIT_SECONDS / seconds_apart))
