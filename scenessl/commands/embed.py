@@ -11,7 +11,7 @@ from scenessl.commands.inputs import Input, find_inputs
 from scenessl.commands.outcomes import Outcome
 from scenessl.commands.runner import Method, Work, run
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import InputError, MismatchError, require
+from scenessl.core.errors import InputError, MismatchError, expect, require
 from scenessl.core.features import Features, Space
 from scenessl.core.rows import Rows
 from scenessl.encoder.config import QUICK_ENCODER
@@ -33,6 +33,7 @@ def embed(
     force: bool = False,
     shard: str | None = None,
     subtitles: PathLike | None = None,
+    picture_only: bool = False,
 ) -> list[Outcome]:
     """Write a vector for every shot, or for fixed windows.
 
@@ -47,10 +48,12 @@ def embed(
         force: Make again what is up to date, and replace another encoder's features.
         shard: I/N, to take part I of the inputs while other jobs take the rest.
         subtitles: A file of subtitles, or a folder of them. By default one beside the video, or else its own track.
+        picture_only: Write the encoder's vectors alone, with no other stream, cue or subtitle.
     """
     decoding = decoding or Decoding()
     rows = None if stride is None and window is None else Rows(stride, window)
     require(not (rows and (decoding.shots or decoding.max_shot)), "fixed windows take no account of shots")
+    expect(not (picture_only and subtitles), "give either subtitles or picture_only")
     found = from_their_videos(find_inputs(inputs, ["video"] if rows else ["video", "film", "shard"]), decoding, media)
     given_subtitles = GivenSubtitles(subtitles, found)
     latest = _latest_in(Path(output))
@@ -67,7 +70,8 @@ def embed(
 
     def make(work: Work) -> Features:
         assert work.shard
-        features = embedding(work.shard, given_subtitles[work.item])
+        lines = None if picture_only else given_subtitles[work.item]
+        features = embedding.pictures(work.shard) if picture_only else embedding(work.shard, lines)
         if quick:
             features = replace(features, quick=quick.pictures(work.shard))
         stored = str(work.item.path.absolute()) if work.item.kind == "shard" else None
@@ -81,12 +85,16 @@ def embed(
         if is_kept:
             read_features(target)  # which checks it whole
 
+    def key(item: Input) -> str:
+        besides_pictures = None if picture_only else given_subtitles.key(item)
+        return digest([each.key for each in embeddings], besides_pictures)
+
     def released_key(item: Input) -> str | None:
         return "" if precision == "auto" and not subtitles else None
 
     method = Method(
         make,
-        key=lambda item: digest([each.key for each in embeddings], given_subtitles.key(item)),
+        key=key,
         check=check,
         prepare=lambda: [each.space for each in embeddings],
         released_key=released_key,
@@ -94,7 +102,7 @@ def embed(
         read=_read_ours,
         windowing=lambda: embedding.windowing,
         meanwhile=None if rows else embedding.work_ahead,
-        listens=True,
+        listens=not picture_only,
     )
     batch = Batch(Path(output), decoding, force, shard)
     return run(found, batch, method, begin=lambda named: require_encoder(held_space, output))

@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 from scenessl.commands.outcomes import Trained
 from scenessl.core.errors import require
 from scenessl.core.features import Features
+from scenessl.core.wording import counted
 from scenessl.runtime.files import PathLike, Paths, digest, signature
+from scenessl.runtime.progress import log
 from scenessl.scenes.config import FinetuneConfig
 from scenessl.store.features import read_sets
 
 if TYPE_CHECKING:
+    from scenessl.datasets.annotations import Annotation
     from scenessl.datasets.labels import SceneLabels
     from scenessl.scenes.finetuning import LabelledFilm
 
@@ -22,21 +25,40 @@ def _read(name: str, paths: Sequence[Path], labels: "SceneLabels") -> list[Featu
     return [replace(features, timeline=labels.timed(name, features.timeline)) for features in read_sets(paths)]
 
 
+def _is_a_guess(annotation: "Annotation") -> bool:
+    """Whether labels are only a result that nobody has corrected or marked as reviewed."""
+    from scenessl.datasets.annotations import ResultScenes
+
+    return isinstance(annotation, ResultScenes) and not (annotation.result.corrected or annotation.result.reviewed)
+
+
 def _labelled_films(files: dict[str, list[Path]], labels: "SceneLabels") -> list["LabelledFilm"]:
-    """Every labelled film outside the test split. Labels are fitted to the features' shots, whatever their own."""
+    """Every labelled film outside the test split. Labels are fitted to the features' shots, whatever their own.
+
+    `review` corrects results where they lie, so the few that a person has seen are usually among many guesses.
+    """
     names = [name for name in labels.select(files) if labels.split_of(name) != "test"]
     require(names, f"{labels.path}: every labelled input is in the test split")
 
     from scenessl.scenes.finetuning import LabelledFilm
     from scenessl.scenes.head import Layout
 
-    films = []
+    films, guessed = [], []
     for name in names:
         read = partial(_read, name, files[name], labels)
         sets = read()
         cut_labels = labels.read(name, sets[0].timeline)
         signatures = [signature(path) for path in files[name]]
-        films.append(LabelledFilm(name, read, Layout.of(sets), cut_labels, labels.split_of(name) == "val", signatures))
+        film = LabelledFilm(name, read, Layout.of(sets), cut_labels, labels.split_of(name) == "val", signatures)
+        if all(map(_is_a_guess, labels.annotations(name, sets[0].timeline))):
+            guessed.append(film)
+        else:
+            films.append(film)
+    if not films:
+        log.warning("%s: no result is corrected or reviewed, so the head can only learn to repeat them", labels.path)
+        return guessed
+    if guessed:
+        log.info("leaving out %s that nobody has corrected or reviewed", counted(len(guessed), "result"))
     return films
 
 
@@ -51,7 +73,8 @@ def finetune(
 
     Args:
         features: Feature files, or folders of them. Several folders of the same films are read as feature sets.
-        labels: A data set's root, a folder of label files or corrected results, or one such file.
+        labels: A data set's root, a folder of label files or results, or one such file. Of results, only the
+            corrected or reviewed ones count.
         output: The RUN folder. By default one under checkpoints/.
         config: A YAML file, or the name of a shipped recipe.
     """

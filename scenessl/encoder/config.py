@@ -8,6 +8,8 @@ QUICK_ENCODER = f"{DEFAULT_ENCODER}@140x84x1"
 """For finding scenes: one small keyframe a shot, which is a thirteenth of the work."""
 DEFAULT_TEXT_ENCODER = "google/siglip-base-patch16-224"
 SMALLEST_SIDE, LARGEST_SIDE = 16, 1024
+QUIETEST_BAND = -80.0
+"""In decibels. What lies below this in a band of the sound is a codec's noise."""
 
 
 @dataclass

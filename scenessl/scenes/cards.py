@@ -51,6 +51,18 @@ class Cards:
             cue[its_cuts] = cue[its_cuts].max()
         return cue
 
+    def earliest_ends(self, count: int) -> np.ndarray:
+        """For a scene that starts with each of `count` shots, the earliest that the next can start with.
+
+        Beside any cards, a scene needs one long shot or two short ones. More than `count` means that it cannot be.
+        """
+        substance = np.full(count, 2)
+        substance[self.short_shots] = 1
+        for run in self.runs:
+            substance[run] = 0
+        before = np.append(0, substance.cumsum())
+        return before.searchsorted(before[:-1] + 2)
+
     def attach(self, log_odds: np.ndarray) -> np.ndarray:
         """`[cut]` log odds under which each run of cards, and each short shot, goes with one of its neighbours."""
         # Entry i is the edge before shot i. The film's two ends are certain.

@@ -38,7 +38,7 @@ class HeadConfig:
 
 @dataclass
 class FinetuneConfig(TrainingConfig):
-    """Training a boundary head.
+    """The settings of `finetune` and `train_head`.
 
     Args:
         boundary_weight: How much more a boundary counts in the loss than any other cut.
@@ -46,7 +46,7 @@ class FinetuneConfig(TrainingConfig):
         choose_by: The validation figure that picks the checkpoint.
         uncertain: What MovieNet's label -1 counts as.
         pretext: First train without labels, on the joins of a `splice` of shots or on BaSSL's `pseudo` boundaries.
-        pretext_steps: For that training; by default as many as for the labels.
+        pretext_steps: The steps of that training; by default as many as for the labels.
     """
 
     shares_may_repeat: ClassVar[bool] = True

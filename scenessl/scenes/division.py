@@ -1,12 +1,14 @@
 """From boundary scores to scenes."""
 
 from bisect import bisect
+from functools import partial
 
 import numpy as np
 
 from scenessl.core.errors import require
 from scenessl.core.segments import Segments
 from scenessl.core.timeline import Timeline
+from scenessl.scenes.cards import NO_CARDS, Cards
 
 _ROUNDING_SECONDS = 1e-6
 
@@ -21,25 +23,34 @@ def _earliest_ends(timeline: Timeline, min_length: float) -> np.ndarray:
     return np.maximum(np.searchsorted(ends, starts + min_length - _ROUNDING_SECONDS), units) + 1
 
 
+def _room(earliest: list[int], start: int, end: int) -> int:
+    """The most scenes that fit between two units."""
+    fitted = 0
+    while start < end and earliest[start] <= end:
+        start = earliest[start]
+        fitted += 1
+    return fitted
+
+
 def divide(
-    timeline: Timeline, scores: np.ndarray, threshold: float, count: int | None = None, min_length: float = 0
+    timeline: Timeline,
+    scores: np.ndarray,
+    threshold: float,
+    count: int | None = None,
+    min_length: float = 0,
+    cards: Cards = NO_CARDS,
 ) -> Segments:
     """Takes cuts from the highest score down: those above `threshold`, or enough for `count` scenes.
 
     A cut that would leave a scene shorter than `min_length` seconds is passed over, and so is one that would leave
-    too little room for `count`. There are fewer scenes than `count` only if that many cannot fit.
+    too little room for `count`. There are fewer scenes than `count` only if that many cannot fit. Cards
+    and single short shots are scenes only if `count` leaves no choice.
     """
-    earliest = _earliest_ends(timeline, min_length)
-
-    def room(start: int, end: int) -> int:
-        """The most scenes that fit between two units."""
-        if not min_length:
-            return end - start
-        fitted = 0
-        while start < end and earliest[start] <= end:
-            start = earliest[start]
-            fitted += 1
-        return fitted
+    by_length = _earliest_ends(timeline, min_length)
+    earliest = np.maximum(by_length, cards.earliest_ends(len(timeline))).tolist()
+    if count and _room(earliest, 0, len(timeline)) < count:
+        earliest = by_length.tolist()
+    room = partial(_room, earliest)
 
     edges = [0, len(timeline)]
     spare_room = max(room(*edges) - count, 0) if count else 0

@@ -16,7 +16,7 @@ from scenessl.runtime.recipes import resolve
 from scenessl.scenes.cards import Cards
 from scenessl.scenes.config import FinetuneConfig
 from scenessl.scenes.head import Head, Layout, build_head
-from scenessl.scenes.label_free import boundary_scores
+from scenessl.scenes.label_free import as_sets, boundary_scores
 from scenessl.scenes.pretext import PRETEXTS
 from scenessl.scenes.task import Finetuning, HeadTraining
 from scenessl.scenes.windows import HeadInputs, Windows, hold_out
@@ -96,9 +96,8 @@ def for_pretext(config: FinetuneConfig) -> FinetuneConfig:
 
 
 def _in_memory(name: str, features: Any, labels: Any, config: FinetuneConfig) -> LabelledFilm:
-    sets = [Features.of(given) for given in (features if isinstance(features, tuple) else [features])]
+    sets = as_sets(features if isinstance(features, tuple) else [features])
     cuts = len(sets[0].timeline) - 1
-    expect(all(len(given.timeline) == cuts + 1 for given in sets), f"{name}: its feature sets have different shots")
     labels = np.atleast_2d(np.asarray(labels))
     expect(labels.shape[1:] == (cuts,), f"{name}: has {cuts} cuts, but its labels have the shape {labels.shape}")
     expect(np.isin(labels, (0, BOUNDARY, UNCERTAIN, UNKNOWN)).all(), f"{name}: its labels must be 0 or 1")

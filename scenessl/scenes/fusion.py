@@ -5,7 +5,7 @@ import numpy as np
 from scenessl.core.features import PICTURE, Features, unit_length
 from scenessl.scenes.cards import Cards
 from scenessl.scenes.likeness import Setting, band_log_odds
-from scenessl.scenes.relations import Relations, is_constant, log_lengths
+from scenessl.scenes.relations import BAND, Relations, is_constant, log_lengths, shifted
 
 USUAL_LOG_ODDS = -2.5
 """Of a cut about which nothing is known: one in thirteen ends a scene."""
@@ -32,6 +32,13 @@ def _centred(vectors: np.ndarray, shots: np.ndarray) -> np.ndarray:
 
 def _band(vectors: np.ndarray) -> np.ndarray:
     return Relations(vectors).band(Setting.whitening)
+
+
+def _band_of_present(points: np.ndarray) -> np.ndarray:
+    """Two shots are not alike merely because a stream lacks them both, as `words` lacks all that have no speech."""
+    is_present = points.any(axis=1)
+    is_later_present = np.column_stack([shifted(is_present, lag) for lag in range(1, BAND + 1)])
+    return np.where(is_present[:, None] & is_later_present, _band(points), 0)
 
 
 def _trust(band: np.ndarray) -> float:
@@ -87,7 +94,7 @@ class Fusion:
 
         trusts = {}
         for name, vectors in points.items():
-            band = _band(vectors[shots])
+            band = _band_of_present(vectors[shots])
             self.alone[name], trusts[name] = added_by(band), _trust(band)
         weights = {name: _WEIGHTS.get(name, _OTHER_WEIGHT) * trust for name, trust in trusts.items()}
         self._shares = {name: weight / sum(weights.values()) for name, weight in weights.items()}

@@ -1,7 +1,7 @@
 """What every boundary head shares: its windows over a film, and the features that it goes with."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,20 @@ from scenessl.core.features import Features, Space
 from scenessl.encoder.devices import default_device
 from scenessl.encoder.weights import fingerprint, load_strictly, read_weights, write_weights
 from scenessl.runtime.files import PathLike, existing
+from scenessl.runtime.progress import log
 from scenessl.runtime.shapes import shaped
+from scenessl.scenes import label_free
 from scenessl.scenes.cards import Cards
 from scenessl.scenes.config import HEADS, HeadConfig
-from scenessl.scenes.label_free import Evidence, is_featureless
+from scenessl.scenes.label_free import Evidence, as_sets, cues_of, is_featureless
 
 _SHOTS_A_PASS = 8192
 _LARGEST_HALF = float(np.finfo(np.float16).max)
+
+
+def _speaking(sets: Sequence[Features]) -> set[str]:
+    """A film's further streams, and those of its cues that say anything."""
+    return {name for features in sets for name in (*features.streams, *cues_of(features))}
 
 
 @dataclass(frozen=True)
@@ -31,20 +38,24 @@ class Layout:
     """One for each feature set."""
     evidence: list[str] = field(default_factory=list)
     """The further streams and the cues that its training films had."""
+    in_every_film: list[str] = field(default_factory=list)
+    """Those of them that it has never had to do without."""
 
     @classmethod
     def of(cls, sets: Sequence[Features]) -> "Layout":
-        """One film's."""
+        """The layout of one film's feature sets."""
         names = {name for features in sets for name in (*features.streams, *features.cues)}
-        return cls([features.for_scenes().space for features in sets], sorted(names))
+        return cls([features.for_scenes().space for features in sets], sorted(names), sorted(_speaking(sets)))
 
     @classmethod
     def shared(cls, films: Mapping[str, "Layout"]) -> "Layout":
-        """That of several films, which must have the same encoders but may have different streams."""
+        """The layout of several films, which must have the same encoders but may have different streams."""
         first_name, first = next(iter(films.items()))
         for name, layout in films.items():
             first.check(layout.spaces, first_name, name)
-        return cls(first.spaces, sorted({name for layout in films.values() for name in layout.evidence}))
+        evidence = {name for layout in films.values() for name in layout.evidence}
+        in_every_film = evidence.intersection(*(layout.in_every_film for layout in films.values()))
+        return cls(first.spaces, sorted(evidence), sorted(in_every_film))
 
     def check(self, spaces: Sequence[Space], ours: object, theirs: object) -> None:
         if len(spaces) != len(self.spaces):
@@ -73,10 +84,14 @@ class _HeadCard:
     spaces: list[Space]
     evidence: list[str] = field(default_factory=list)
     plugin: str | None = None
+    in_every_film: list[str] = field(default_factory=list)
 
 
 class Head(nn.Module):
-    """`forward` maps `[batch, window, input]` to `[batch, window]` logits, one for the cut after each shot."""
+    """A network that finds scene boundaries.
+
+    `forward` maps `[batch, window, input]` to `[batch, window]` logits, one for the cut after each shot.
+    """
 
     window = 32
     kept = range(8, 24)
@@ -112,6 +127,10 @@ class Head(nn.Module):
         """What the head builds on, if anything. The rest of its log odds are put down to the head itself."""
         return Evidence.summed({}, len(sets[0].timeline) - 1)
 
+    def leans_on(self, names: Collection[str]) -> bool:
+        """Whether most of what the head has learnt rests on these streams and cues."""
+        return False
+
     @torch.no_grad()
     def log_odds(self, inputs: np.ndarray) -> np.ndarray:
         """`[cut]`, from a film's `inputs`."""
@@ -122,23 +141,32 @@ class Head(nn.Module):
         return torch.cat(logits).flatten()[: len(inputs) - 1].double().cpu().numpy()
 
     def weigh_evidence(self, sets: Sequence[Features], ours: object = "the head", theirs: object = "it") -> Evidence:
-        """`ours` and `theirs` name the head and the features, should they not belong together."""
+        """Each cut's log odds of ending a scene, and what spoke for it.
+
+        `ours` and `theirs` name the head and the features, should they not belong together.
+        """
         sets = self.layout.view(sets, ours, theirs)
         if is_featureless(sets):
             return Evidence.against_all(len(sets[0].timeline) - 1)
+        lacking = sorted(set(self.layout.in_every_film) - _speaking(sets))
+        if self.leans_on(lacking):
+            message = "%s: has no %s, on which %s relies, so its scenes are found without the head"
+            log.warning(message, theirs, " or ".join(lacking), ours)
+            return label_free.weigh_evidence(sets)
         evidence = self.starting_evidence(sets).changed("head", self.log_odds(self.inputs(sets)))
-        return evidence.with_cards_attached(Cards.of(sets[0]))
+        return replace(evidence, threshold=float(self.threshold)).with_cards_attached(Cards.of(sets[0]))
 
     def boundary_scores(self, *features: Any) -> np.ndarray:
         """For the cut after each shot but the last, the chance that it ends a scene.
 
         Takes `Features` or a `[shot, dim]` array for each of the head's feature sets.
         """
-        return self.weigh_evidence([Features.of(given) for given in features], theirs="the input").scores
+        return self.weigh_evidence(as_sets(features), theirs="the input").scores
 
     def _card(self) -> dict[str, Any]:
         """Leaves out what is empty, which keeps the fingerprints that release 0.2.0 gave."""
-        card = asdict(_HeadCard(self.config, self.spaces, self.layout.evidence, HEADS.plugin(self.config.name)))
+        layout, plugin = self.layout, HEADS.plugin(self.config.name)
+        card = asdict(_HeadCard(self.config, layout.spaces, layout.evidence, plugin, layout.in_every_film))
         if not self.config.settings:
             del card["head"]["settings"]
         return {name: value for name, value in card.items() if value}
@@ -166,6 +194,6 @@ def load_head(run: PathLike) -> Head:
         card: _HeadCard = shaped(fields, _HeadCard)
     HEADS.require_for(run, card.head.name, card.plugin)
     with torch.random.fork_rng(devices=[]):
-        head = build_head(card.head, Layout(card.spaces, card.evidence))
+        head = build_head(card.head, Layout(card.spaces, card.evidence, card.in_every_film))
     load_strictly(head, tensors, run)
     return head.to(default_device()).eval()

@@ -12,9 +12,9 @@ import numpy as np
 from scenessl.core.decoding import Decoding
 from scenessl.core.errors import InputError, expect, require
 from scenessl.core.features import Features
-from scenessl.core.segments import Result
+from scenessl.core.segments import Result, Segments
 from scenessl.core.signals import Subtitle
-from scenessl.core.timeline import Source
+from scenessl.core.timeline import Source, Timeline, clock_text
 from scenessl.datasets.shot_lists import ShotLists, read_shot_list
 from scenessl.datasets.subtitles import SubtitleFiles
 from scenessl.encoder.config import QUICK_ENCODER
@@ -23,13 +23,29 @@ from scenessl.runtime.files import PathLike, content_hash, existing
 from scenessl.runtime.options import options_key
 from scenessl.runtime.progress import log
 from scenessl.scenes import label_free
+from scenessl.scenes.cards import NO_CARDS, Cards
 from scenessl.scenes.division import divide
+from scenessl.scenes.relevance import SUBTITLE_CUE
 from scenessl.store.frames import Shard
 from scenessl.training.config import Precision
 from scenessl.video.shards import Job, scan_video
 
 if TYPE_CHECKING:
     from scenessl.scenes.head import Head
+
+_TWFINCH_THRESHOLD = 0.5
+
+
+def _name_of(timeline: Timeline) -> str:
+    return timeline.source.path or "the features"
+
+
+def _warn_of_unused_subtitles(features: Features, evidence: label_free.Evidence) -> None:
+    name, subtitles, end = _name_of(features.timeline), features.signals.subtitles, features.timeline.source.duration
+    if subtitles and end and subtitles[0].start >= end:
+        log.warning("%s: ends before its subtitles begin, at %s", name, clock_text(subtitles[0].start))
+    elif SUBTITLE_CUE in label_free.cues_of(features) and SUBTITLE_CUE not in evidence.parts:
+        log.warning("%s: its subtitles seem out of step with its scenes, so only their words are used", name)
 
 
 @dataclass(frozen=True)
@@ -65,7 +81,7 @@ class Segmenter:
             return self._of_video(existing(film))
         if isinstance(film, Shard):
             return self.of_shard(film, self._given_subtitles(film.source))
-        sets = [Features.of(features) for features in (film if isinstance(film, list | tuple) else [film])]
+        sets = label_free.as_sets(film if isinstance(film, list | tuple) else [film])
         return self.of_features(sets, self._given_subtitles(sets[0].timeline.source))
 
     def _given_subtitles(self, source: Source) -> list[Subtitle] | None:
@@ -92,7 +108,7 @@ class Segmenter:
 
     def of_features(self, sets: Sequence[Features], subtitles: list[Subtitle] | None = None) -> Result:
         timeline = sets[0].timeline
-        name = timeline.source.path or "the features"
+        name = _name_of(timeline)
         if sets[0].windowing:
             log.warning("%s: is embedded over fixed windows, which are taken for shots", name)
         if subtitles is not None:
@@ -102,25 +118,27 @@ class Segmenter:
             sets = [with_subtitles(features, subtitles) for features in sets]
         if self.picture_only:
             sets = [features.for_scenes().bare() for features in sets]
-        scores, evidence, usual_threshold = self._scores(sets, name)
-        threshold = usual_threshold if self.threshold is None else self.threshold
-        scenes = divide(timeline, scores, threshold, self.scenes, self.min_length)
-        if self.scenes and len(scenes) < self.scenes:
-            log.warning("%s: has room for only %d of the %d scenes asked for", name, len(scenes), self.scenes)
-        return Result(timeline, scores, scenes, evidence=evidence)
-
-    def _scores(self, sets: Sequence[Features], name: str) -> tuple[np.ndarray, dict[str, np.ndarray], float]:
-        """Each cut's score, what spoke for it, and the method's own threshold."""
         if self.twfinch:
             from scenessl.actions.finch import scene_scores
 
-            return scene_scores(sets[0].for_scenes().vectors, self.scenes), {}, 0.5
+            scores = scene_scores(sets[0].for_scenes().vectors, self.scenes)
+            return Result(timeline, scores, self._divide(timeline, scores, _TWFINCH_THRESHOLD))
         head = self.trained_head
-        if head is None:
-            evidence = label_free.weigh_evidence(sets)
-            return evidence.scores, evidence.parts, label_free.THRESHOLD
-        evidence = head.weigh_evidence(sets, self._head_name, name)
-        return evidence.scores, evidence.parts, float(head.threshold)
+        evidence = head.weigh_evidence(sets, self._head_name, name) if head else label_free.weigh_evidence(sets)
+        if not head or head.layout.evidence:
+            _warn_of_unused_subtitles(sets[0], evidence)
+        scenes = self._divide(timeline, evidence.scores, evidence.threshold, evidence.cards)
+        return Result(timeline, evidence.scores, scenes, evidence=evidence.parts)
+
+    def _divide(
+        self, timeline: Timeline, scores: np.ndarray, usual_threshold: float, cards: Cards = NO_CARDS
+    ) -> Segments:
+        threshold = usual_threshold if self.threshold is None else self.threshold
+        scenes = divide(timeline, scores, threshold, self.scenes, self.min_length, cards)
+        if self.scenes and len(scenes) < self.scenes:
+            message = "%s: has room for only %d of the %d scenes asked for"
+            log.warning(message, _name_of(timeline), len(scenes), self.scenes)
+        return scenes
 
     @property
     def _head_name(self) -> str:

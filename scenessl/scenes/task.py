@@ -26,6 +26,11 @@ _LEAST_CHANCE = 1e-6
 _NOTABLE_AP = 0.005
 
 
+def _against_labels(film: HeadInputs, scores: np.ndarray) -> list[ScoredCuts]:
+    """One for each annotator."""
+    return [ScoredCuts(scores, scores > 0.5, labels) for labels in film.labels]
+
+
 class HeadTraining(Task):
     def __init__(self, head: Head, config: FinetuneConfig, cuts: int) -> None:
         super().__init__()
@@ -58,7 +63,7 @@ class Finetuning(HeadTraining):
         """One for each annotator of each validation film."""
         scored = []
         for film, scores in zip(self.validation, film_scores):
-            scored += [ScoredCuts(scores, scores > 0.5, labels) for labels in film.labels]
+            scored += _against_labels(film, scores)
         return scored
 
     def _threshold(self, films: list[ScoredCuts]) -> float:
@@ -96,9 +101,20 @@ class Finetuning(HeadTraining):
             "validation": [film.name for film in self.validation],
         }
 
+    def _by_film(self) -> dict[str, dict[str, float]]:
+        """The best head's AP on each validation film that has a boundary."""
+        self.best.eval()
+        films = {}
+        for film in self.validation:
+            scores = expit(film.cards.attach(self.best.log_odds(film.inputs)))
+            ap = mean_average_precision(_against_labels(film, scores))
+            if ap is not None:
+                films[film.name] = {"ap": ap}
+        return films
+
     def export(self, run: Path) -> None:
         summary = self.summary()
-        write_json(run / "summary.json", summary)
+        write_json(run / "summary.json", summary | {"films": self._by_film()})
         if summary["validation_ap"] < summary["label_free_ap"] - _NOTABLE_AP:
             log.warning("%s: on the validation data this head does worse than segmenting with no head at all", run)
         self.best.save(run / "head.safetensors")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scenessl.core.decoding import Decoding
+from scenessl.core.errors import writing_to
 from scenessl.core.rows import Windowing
 from scenessl.core.shots import ShotList
 from scenessl.core.timeline import Timeline
@@ -77,6 +78,7 @@ def _scan(job: Job, threads: int, report: Report) -> Scanned:
         decoder = stack.enter_context(Decoder(job.video, threads, frame_rate=decoding.frame_rate, start=start, end=end))
         keyframes = listening = None
         if job.shard:
+            stack.enter_context(writing_to(job.shard.parent))
             keyframes = Keyframes(stack.enter_context(tempfile.TemporaryFile(dir=job.shard.parent)))
             listening = Listening(decoder) if job.listen else None
             if job.preview:

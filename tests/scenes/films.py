@@ -24,6 +24,9 @@ def _sound(marks, scene_of, ends, random):
     if "music" in marks:  # a loop of four bars, with a beat
         bars = random.normal(0, 3, (4, 32))[np.arange(len(spectrum)) // 10 % 4]
         spectrum += bars + 12 * (np.arange(len(spectrum)) % 10 == 0)[:, None]
+    if "songs" in marks:  # each lasts about 20 s, whatever the pictures do
+        songs = np.cumsum(random.random(len(spectrum)) < 1 / (20 * RATE))
+        spectrum += random.normal(0, 10, (songs[-1] + 1, 32))[songs]
     for cut, is_end in enumerate(ends, 1):
         step = cut * SHOT_SECONDS * RATE
         if "dip" in marks and is_end:
@@ -67,7 +70,14 @@ def film(marks=(), scenes=SCENES, seed=0, looks=None, black=()):
     edges = np.append(0, lengths.cumsum())
     seconds = np.column_stack([edges[:-1], edges[1:]])
     timeline = Timeline(count, 25 * seconds, seconds.astype(float), transitions=transitions)
-    is_heard = {"room", "music", "dip", "voice", "hiss"} & set(marks)
+    is_heard = {"room", "music", "songs", "dip", "voice", "hiss"} & set(marks)
     series = {SOUND: _sound(marks, scene_of, ends, random)} if is_heard else {}
     footage = Footage(timeline, Signals(series, _subtitles(marks, scene_of, ends, random)), lambda: iter(pictures))
     return described(Features(timeline, vectors.astype(np.float32), Space(48)), footage), ends
+
+
+def misleading(mark, seed):
+    """The place changes every few shots, and only `mark` goes with the scenes."""
+    random = np.random.default_rng(seed)
+    scenes = random.integers(5, 12, 10)
+    return film([mark], scenes, seed, looks=np.cumsum(random.random(scenes.sum()) < 0.2))

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ def features_of(vectors):
 
 @pytest.fixture
 def marked(tmp_path):
-    """HeadInputss of pure noise, but for one direction that marks a scene's last shot. Only labels can teach that."""
+    """Films of pure noise, but for one direction that marks a scene's last shot. Only labels can teach that."""
     random = np.random.default_rng(0)
     for folder in ("noise", "features", "labels"):
         (tmp_path / folder).mkdir()
@@ -62,6 +63,18 @@ def test_test_films_change_nothing_and_the_best_validation_step_is_kept(marked):
     logged = [json.loads(line)["validation_ap"] for line in (first.run / "log.jsonl").read_text().splitlines()]
     scenessl.segment(marked / "features/4.npy", marked / "scenes", head=first.run)
     assert scenessl.evaluate("scenes", marked / "scenes", marked)["ap"] == pytest.approx(max(logged))
+    assert json.loads((first.run / "summary.json").read_text())["films"] == {"4": {"ap": pytest.approx(max(logged))}}
+
+
+def test_results_that_nobody_has_looked_at_teach_nothing(marked, caplog):
+    (marked / "split.json").unlink()
+    outcomes = scenessl.segment(marked / "features", marked / "results")
+    scenessl.finetune(marked / "features", marked / "results", marked / "unseen", steps=1)
+    assert "no result is corrected or reviewed" in caplog.text
+    for outcome, mark in zip(outcomes, ("corrected", "reviewed")):
+        scenessl.write_result(outcome.output, replace(scenessl.read_result(outcome.output), **{mark: True}))
+    trained = scenessl.finetune(marked / "features", marked / "results", marked / "head", steps=1)
+    assert trained.summary["validation"] == ["0", "1"]
 
 
 def test_several_feature_sets_and_their_mismatches(marked):

@@ -13,7 +13,7 @@ from scenessl.encoder.parts import transitions, words
 from scenessl.encoder.streams import Footage, described, part_names
 from scenessl.scenes.config import HeadConfig
 from scenessl.scenes.head import Layout, build_head
-from tests.scenes.films import SCENES, film
+from tests.scenes.films import SCENES, film, misleading
 
 SCENE_OF = np.repeat(np.arange(len(SCENES)), SCENES)
 
@@ -146,13 +146,6 @@ def test_sound_that_ends_before_the_pictures_is_no_fault():
     footage = replace(footage, keyframes=lambda: iter([[np.zeros((4, 4, 3), np.uint8)] * 3] * 4))
     features = described(replace(Features.of(np.eye(4)), timeline=footage.timeline), footage)
     assert np.isfinite(scenessl.boundary_scores(features)).all()
-
-
-def misleading(mark, seed):
-    """The place changes every few shots, and only `mark` goes with the scenes."""
-    random = np.random.default_rng(seed)
-    scenes = random.integers(5, 12, 10)
-    return film([mark], scenes, seed, looks=np.cumsum(random.random(scenes.sum()) < 0.2))
 
 
 @pytest.mark.parametrize("mark", ["dip", "wipe", "topic"])

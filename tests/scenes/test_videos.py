@@ -59,6 +59,13 @@ def test_a_video_its_store_and_its_features_give_one_answer(film, store, tmp_pat
     assert scenessl.embed(store, tmp_path / "features")[0].status == "skipped"
 
 
+def test_picture_only_features_are_the_vectors_alone(store, encoder, tmp_path):
+    (bare,) = scenessl.embed(store, tmp_path, encoder, picture_only=True)
+    assert scenessl.read_features(bare.output).is_bare
+    (whole,) = scenessl.embed(store, tmp_path, encoder)
+    assert "colour" in scenessl.read_features(whole.output).streams
+
+
 def test_given_subtitles_replace_those_of_a_store_or_of_features(store, encoder, tmp_path):
     (embedded,) = scenessl.embed(store, tmp_path / "features", encoder)
     (tmp_path / "subs").mkdir()

@@ -8,11 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from scenessl.core.signals import SOUND, Series
+from scenessl.encoder.config import QUIETEST_BAND
 from scenessl.encoder.streams import Footage, register_cue, register_stream
 
 _BACKGROUND_AND_FOREGROUND = (15, 85)  # percentiles of each band over time
-_QUIETEST_BAND = -80.0
-"""In decibels. What lies below is a codec's noise."""
 _AUDIBLE_DB = 3.0
 """Differences that are smaller than this are not told apart."""
 
@@ -36,10 +35,17 @@ _SPEECH_WEIGHT = -0.5
 
 
 def _sound_of(footage: Footage) -> Series | None:
+    """From the first shot's start on, since what lies before a stretch was not listened to and is no silence."""
     if footage.windowing or footage.timeline.seconds is None or SOUND not in footage.signals.series:
         return None
-    sound = footage.signals.series[SOUND]
-    return Series(sound.rate, np.maximum(sound.values, _QUIETEST_BAND, dtype=np.float32))
+    sound, times = footage.signals.series[SOUND], footage.shot_times()
+    return Series(sound.rate, np.maximum(sound.between(times[0, 0], times[-1, 1]), QUIETEST_BAND, dtype=np.float32))
+
+
+def _shots_in_sound(footage: Footage) -> np.ndarray:
+    """`[unit, 2]` seconds on the clock of `_sound_of`."""
+    times = footage.shot_times()
+    return times - times[0, 0]
 
 
 def _loudness(spectrum: np.ndarray) -> np.ndarray:
@@ -51,7 +57,7 @@ def _profile(sound: Series, start: float, end: float) -> np.ndarray:
     """The levels of the background and of the foreground in each band. Outside the recording there is silence."""
     rows = sound.between(start, max(end, start + 1 / sound.rate))
     if not len(rows):
-        rows = np.full((1, sound.values.shape[1]), _QUIETEST_BAND)
+        rows = np.full((1, sound.values.shape[1]), QUIETEST_BAND)
     return np.percentile(rows, _BACKGROUND_AND_FOREGROUND, axis=0).ravel()
 
 
@@ -61,9 +67,9 @@ def _is_audible(profiles: np.ndarray) -> bool:
 
 
 def _is_steady(sound: Series, footage: Footage) -> bool:
-    times = footage.shot_times()
-    starts = np.arange(times[0, 0], times[-1, 1] - _STEADY_SECONDS, _STEADY_SECONDS)
-    return len(starts) > 1 and not _is_audible(np.array([_profile(sound, t, t + _STEADY_SECONDS) for t in starts]))
+    starts = np.arange(0, _shots_in_sound(footage)[-1, 1] - _STEADY_SECONDS, _STEADY_SECONDS)
+    profiles = np.array([_profile(sound, start, start + _STEADY_SECONDS) for start in starts])
+    return len(profiles) > 1 and not _is_audible(profiles)
 
 
 def _at_cuts(footage: Footage, measure: Callable[[Series, float], float]) -> np.ndarray | None:
@@ -71,10 +77,11 @@ def _at_cuts(footage: Footage, measure: Callable[[Series, float], float]) -> np.
     sound = _sound_of(footage)
     if sound is None:
         return None
-    at_cuts = np.array([measure(sound, cut) for cut in footage.cut_times()], float)
+    shots = _shots_in_sound(footage)
+    at_cuts = np.array([measure(sound, cut) for cut in shots[1:, 0]], float)
     if not _is_steady(sound, footage):
         return at_cuts
-    in_shots = np.array([measure(sound, middle) for middle in footage.shot_times().mean(axis=1)], float)
+    in_shots = np.array([measure(sound, middle) for middle in shots.mean(axis=1)], float)
     return np.maximum(at_cuts - np.percentile(in_shots, _BED_PERCENTILE, method="higher"), 0)
 
 
@@ -90,7 +97,7 @@ def shot_sounds(footage: Footage) -> np.ndarray | None:
     sound = _sound_of(footage)
     if sound is None or _is_steady(sound, footage):
         return None
-    profiles = np.array([_profile(sound, start, end) for start, end in footage.shot_times()])
+    profiles = np.array([_profile(sound, start, end) for start, end in _shots_in_sound(footage)])
     return profiles - profiles.mean(axis=0) if _is_audible(profiles) else None
 
 

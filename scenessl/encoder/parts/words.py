@@ -1,6 +1,7 @@
 """What the subtitles say: the words of each shot, and whether a line runs across a cut."""
 
 import re
+import unicodedata
 import zlib
 from bisect import bisect
 
@@ -9,9 +10,9 @@ import numpy as np
 from scenessl.encoder.streams import Footage, register_cue, register_stream
 
 _BUCKETS = 512
-# Chinese, Japanese and Thai have no spaces, so each pair of their characters stands for a word.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[^\W\d_{_UNSPACED}]{{3,}}")
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so each pair of their characters stands for a word.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[^ {_UNSPACED}]{{3,}}")
 _CHARACTER_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 
 _OVERLAP_SECONDS = 0.3
@@ -23,14 +24,22 @@ def _has_subtitles(footage: Footage) -> bool:
     return bool(footage.signals.subtitles) and footage.timeline.seconds is not None and not footage.windowing
 
 
+def _words_in(text: str) -> list[str]:
+    """Marks count as letters, since Indian scripts write vowels with them. Korean syllables are spelt out."""
+    spelt_out = unicodedata.normalize("NFKD", text).casefold()
+    letters = "".join(character if unicodedata.category(character)[0] in "LM" else " " for character in spelt_out)
+    return _WORD.findall(letters) + _CHARACTER_PAIR.findall(letters)
+
+
 def _words_of_shots(footage: Footage) -> list[set[str]]:
-    """A line belongs to the shot in which its middle falls."""
-    starts = footage.shot_times()[:, 0].tolist()
+    """A line belongs to the shot in which its middle falls. A stretch of a video may have none for it."""
+    times = footage.shot_times()
+    starts = times[:, 0].tolist()
     words: list[set[str]] = [set() for _ in starts]
     for subtitle in footage.signals.subtitles:
-        shot = max(bisect(starts, (subtitle.start + subtitle.end) / 2) - 1, 0)
-        text = subtitle.text.casefold()
-        words[shot].update(_WORD.findall(text), _CHARACTER_PAIR.findall(text))
+        middle = (subtitle.start + subtitle.end) / 2
+        if times[0, 0] <= middle < times[-1, 1]:
+            words[bisect(starts, middle) - 1].update(_words_in(subtitle.text))
     return words
 
 

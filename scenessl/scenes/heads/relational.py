@@ -6,7 +6,7 @@ Gaussian prior on all those weights counts once against the whole training set: 
 of the streams and cues, and hundreds bring the network in.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
@@ -42,6 +42,8 @@ _EVIDENCE_GAIN = 20
 """They learn this many times as fast as the rest, so that a short run can get there."""
 _LEAST_EVIDENCE = 0.2
 """In log odds. Fainter evidence is not magnified."""
+_NOTABLE_WEIGHT = 0.5
+"""In log odds. A head can do without evidence to which it has added less than this."""
 
 
 def _per_shot(cuts: np.ndarray) -> np.ndarray:
@@ -100,8 +102,9 @@ def _of_unit_size(log_odds: np.ndarray) -> np.ndarray:
     return log_odds / max(size, _LEAST_EVIDENCE)
 
 
-def _evidence_columns(names: Sequence[str], features: Features, fusion: Fusion) -> np.ndarray:
+def _evidence_columns(names: Sequence[str], features: Features) -> np.ndarray:
     """`[unit, 2 + name]`: the streams together, the picture alone, and each named stream or cue alone."""
+    fusion = Fusion(features)
     alone = fusion.alone | cues_of(features)
     absent = np.zeros(len(fusion.together))
     columns = [fusion.together, *(alone.get(name, absent) for name in (PICTURE, *names))]
@@ -139,10 +142,9 @@ class Relational(Head):
         count = len(sets[0].timeline)
         if count < 2:
             return np.zeros((count, sum(self._input_sizes)), np.float16)
-        fusions = [Fusion(features) for features in sets]
-        parts = [_per_shot(streams_and_cues(sets, fusions).log_odds)[:, None], _statistics(sets)]
+        parts = [_per_shot(streams_and_cues(sets).log_odds)[:, None], _statistics(sets)]
         if self.layout.evidence:
-            each_set = [_evidence_columns(self.layout.evidence, *pair) for pair in zip(sets, fusions)]
+            each_set = [_evidence_columns(self.layout.evidence, features) for features in sets]
             parts.append(np.mean(each_set, axis=0))
         for features in sets:
             points = unit_length(features.vectors)
@@ -151,6 +153,14 @@ class Relational(Head):
 
     def starting_evidence(self, sets: Sequence[Features]) -> Evidence:
         return streams_and_cues(sets)
+
+    def leans_on(self, names: Collection[str]) -> bool:
+        if self.evidence_weights is None:
+            return False
+        # They follow the weights of the streams together and of the picture.
+        weights = _EVIDENCE_GAIN * self.evidence_weights.detach()[2:-1].cpu().numpy()
+        is_named = np.isin(self.layout.evidence, list(names))
+        return bool(np.linalg.norm(weights[is_named]) > max(np.linalg.norm(weights[~is_named]), _NOTABLE_WEIGHT))
 
     def _network(self, known: Tensor, sets: Sequence[Tensor]) -> Tensor:
         parts = [known]
