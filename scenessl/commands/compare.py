@@ -10,8 +10,8 @@ from scenessl.exporting.comparison import Comparison, comparison_page, score_cel
 from scenessl.runtime.files import PathLike, Paths, as_list
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.progress import log
+from scenessl.training.config import HOUSEKEEPING
 from scenessl.training.records import Record, read_record
-from scenessl.training.settings import binding
 
 
 def compare(
@@ -39,11 +39,12 @@ def compare(
     _add_recorded_scores(comparison, {run: record for run, record in records.items() if run not in scored})
     _add_means(comparison)
     _add_summaries(comparison, records)
+    _add_cautions(comparison, records)
     for note in comparison.notes:
         log.warning("%s", note)
     Ledger(page.parent).write(page, comparison_page(comparison))
     columns = {run: {row: cells.get(run) for row, cells in comparison.table.items()} for run in records}
-    return {"runs": columns, "page": str(page)}
+    return {"runs": columns, "notes": comparison.notes, "page": str(page)}
 
 
 def _short_names(folders: list[Path]) -> list[str]:
@@ -62,17 +63,24 @@ def _by_row(columns: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     return dict(rows)
 
 
+def _differ(values: list[Any]) -> bool:
+    return any(value != values[0] for value in values)
+
+
 def _add_settings(comparison: Comparison, records: dict[str, Record]) -> None:
-    """Only those in which the runs differ."""
-    settings = _by_row({run: binding(record.settings) for run, record in records.items()})
-    for name, by_run in settings.items():
-        first, *others = by_run.values()
-        if any(value != first for value in others):
+    """Only those in which the runs differ, which includes a plugin's that the other runs do not have."""
+    settings = {run: record.settings for run, record in records.items() if record.settings}
+    for name, by_run in _by_row(settings).items():
+        if name not in HOUSEKEEPING and _differ([of_run.get(name) for of_run in settings.values()]):
             comparison.table[name] = by_run
 
 
 def _add_progress(comparison: Comparison, records: dict[str, Record]) -> None:
     last_lines = {run: record.log[-1] for run, record in records.items() if record.log}
+    # Selectors and BatchNorm see one process's share of a batch, so the number of processes is part of the method.
+    processes = {run: line.get("world_size") for run, line in last_lines.items()}
+    if _differ(list(processes.values())):
+        comparison.table["processes"] = processes
     if last_lines:
         comparison.table["steps taken"] = {run: line["step"] for run, line in last_lines.items()}
         comparison.table["last loss"] = {run: line.get("loss") for run, line in last_lines.items()}
@@ -106,10 +114,14 @@ def _add_encoders(
 
 
 def _add_recorded_scores(comparison: Comparison, records: dict[str, Record]) -> None:
+    """Different shots of one film are kept apart, so that no gain is taken between them."""
     for run, record in records.items():
+        held_out = record.held_out_shots()
         for film, figures in record.film_figures().items():
+            shots = held_out.get(film)
+            name = f"{film}, shots {shots[0]} to {shots[-1]}" if shots else film
             for figure, value in figures.items():
-                comparison.add_score(figure, film, run, (value, None))
+                comparison.add_score(figure, name, run, (value, None))
 
 
 def _add_means(comparison: Comparison) -> None:
@@ -134,6 +146,13 @@ def _add_summaries(comparison: Comparison, records: dict[str, Record]) -> None:
         is_shown = moment in ("end", "kept") and set(by_run) <= set(comparison.means.get(figure, {}))
         if not is_shown:
             comparison.table.setdefault(name, by_run)
+
+
+def _add_cautions(comparison: Comparison, records: dict[str, Record]) -> None:
+    if _differ([record.judged_on() for record in records.values() if record.judged_on()]):
+        comparison.notes.append("The runs held out different data, so their own figures and curves do not compare.")
     for run, record in records.items():
         if record.summary.get("warning"):
             comparison.notes.append(f"{run}: {record.summary['warning']}")
+        if record.origin and record.log and record.origin["steps"] != record.log[-1]["step"]:
+            comparison.notes.append(f"{run}: has not ended, and its encoder is that of step {record.origin['steps']}")

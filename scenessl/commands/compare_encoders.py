@@ -31,6 +31,7 @@ _NEAREST = 5
 class _Film:
     shard: Shard
     shots: range
+    fingerprint: str
     labels: np.ndarray | None
     """Of the cuts between those shots."""
     points: dict[str, np.ndarray] = field(default_factory=dict)
@@ -47,8 +48,9 @@ def score_encoders(comparison: Comparison, records: dict[str, Record], folder: P
                 film.points[run] = unit_length(embedder.shard(film.shard, shots=film.shots))
                 for figure, estimate in film_estimates(film.points[run], film.labels).items():
                     comparison.add_score(figure, film.shard.name, run, estimate)
-            if not all(_is_unseen(film, record, store) for film in films):
-                comparison.notes.append(f"{run}: may have been trained on the shots scored, which would flatter it")
+            advantage = _advantage(record, films)
+            if advantage:
+                comparison.notes.append(f"{run}: {advantage} the shots scored, which would flatter it")
             report(done)
     comparison.queries = [_query(film, place) for film, place in _query_places(films)]
 
@@ -62,7 +64,7 @@ def _choose_films(records: dict[str, Record], store: FrameStore, labels: SceneLa
         cut_labels = None
         if labels and probe.name in labelled:
             cut_labels = labels.read(probe.name, probe.film.timeline)[0][probe.shots[:-1]]
-        films.append(_Film(probe.film, probe.shots, cut_labels))
+        films.append(_Film(probe.film, probe.shots, probe.fingerprint(), cut_labels))
     return films
 
 
@@ -85,11 +87,17 @@ def _spare_probes(store: FrameStore, films: dict[str, Stretch], labelled: list[s
     return choose_probes(list(films.values()), labelled)
 
 
-def _is_unseen(film: _Film, record: Record, store: FrameStore) -> bool:
-    held_out = record.held_out_shots().get(film.shard.name, range(0))
-    if film.shots[0] in held_out and film.shots[-1] in held_out:
-        return True
-    return split_of(film.shard.name, store.splits) != "train" and record.settings.get("split") == "train"
+def _advantage(record: Record, films: list[_Film]) -> str | None:
+    """By the run's own record. This store's splits prove nothing, since the run may have had another store's."""
+    origin = record.origin
+    if origin is None:
+        return "may have been trained on"
+    others = [film for film in films if origin["held_out"].get(film.shard.name) != film.fingerprint]
+    if any(film.shard.name in origin["trained_on"] for film in others):
+        return "may have been trained on"
+    if record.summary.get("kept_step") and len(others) < len(films):
+        return "its encoder was chosen as the best of several on"
+    return None
 
 
 def film_estimates(points: np.ndarray, labels: np.ndarray | None) -> dict[str, Estimate]:

@@ -44,13 +44,16 @@ def _generate(folder: Path, count: int) -> None:
             report(seed + 1)
 
 
-def demo(output: PathLike = "demo", steps: int | None = None, only_films: int | None = None) -> dict[str, Any]:
+def demo(
+    output: PathLike = "demo", steps: int | None = None, only_films: int | None = None, force: bool = False
+) -> dict[str, Any]:
     """Generate a few short films and run the whole chain on them, with no download.
 
     Args:
         output: The folder for the films and for everything that is made from them.
         steps: Pretraining steps, for a quicker or a better encoder.
         only_films: Draw this many films and their labels into the output folder, to practise on, and do nothing else.
+        force: Train again, in place of what the folder holds, as with other steps. The films and the store are kept.
     """
     folder = Path(output)
     if only_films is not None:
@@ -68,8 +71,8 @@ def demo(output: PathLike = "demo", steps: int | None = None, only_films: int | 
         FrameStore(store).add_splits(_SPLITS)
     log.info("3/6 pretraining an encoder from scratch, without labels")
     settings: dict[str, Any] = {} if steps is None else {"steps": steps}
-    encoder = pretrain(store, folder / "encoder", films, "demo", **settings)
-    embed(store, features, encoder.run)
+    encoder = pretrain(store, folder / "encoder", films, "demo", force, **settings)
+    embed(store, features, encoder.run, force=force)
     log.info("4/6 training a boundary head")
     head = finetune(features, films, folder / "head")
     log.info("5/6 finding scenes")

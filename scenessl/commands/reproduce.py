@@ -13,13 +13,15 @@ from scenessl.commands.segment import segment
 from scenessl.core.errors import InputError, expect, require
 from scenessl.encoder.config import DEFAULT_ENCODER
 from scenessl.pretraining.config import PretrainConfig
-from scenessl.runtime.files import PathLike, json_text
+from scenessl.runtime.files import PathLike, json_text, split_of
 from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.machine import launch
 from scenessl.runtime.progress import log
 from scenessl.runtime.recipes import resolve
 from scenessl.scenes.config import FinetuneConfig
+from scenessl.store.frames import FrameStore
 from scenessl.training.plan import share_batch
+from scenessl.training.run import is_first_process
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,9 @@ def reproduce(
     store, scenes = folder / "store", folder / f"scenes-{recipe}"
     with together():
         ingest(movienet, store)
+    with together():
+        if is_first_process():
+            _keep_scored_films_out(FrameStore(store), labels, has_begun=any(folder.glob("encoder-*")))
 
     pretrained = pretrain(store, folder / f"encoder-{stages.pretraining}", config=pretraining)
     encoders = {folder / f"features-{stages.pretraining}": str(pretrained.run)}
@@ -79,10 +84,26 @@ def reproduce(
         segment(list(encoders), scenes, head=head.run)
 
     scores = evaluate("scenes", scenes, labels, split="test")
-    rank, _ = launch()
-    if rank == 0:
+    if is_first_process():
         Ledger(folder).write(folder / f"scores-{recipe}.json", json_text(scores))
     return scores
+
+
+def _keep_scored_films_out(store: FrameStore, labels: PathLike, has_begun: bool) -> None:
+    """The download may lack its own list of splits, and pretraining would then take in the films that are scored."""
+    from scenessl.datasets.labels import SceneLabels
+
+    scene_labels = SceneLabels(labels)
+    names = [path.stem for path in store.paths()]
+    require("test" in map(scene_labels.split_of, names), f"{labels}: none of its test films is in the download")
+    trained_on = [name for name in names if split_of(name, store.splits) == "train"]
+    exposed = {
+        split: [name for name in trained_on if scene_labels.split_of(name) == split] for split in ("val", "test")
+    }
+    if has_begun and exposed["test"]:  # a RUN keeps its training films
+        log.warning("%s: its test films were pretrained on, which flatters the scores", store.folder)
+    elif not has_begun and any(exposed.values()):
+        store.add_splits(exposed)
 
 
 def _stages(recipe: str, folder: Path) -> _Recipe:

@@ -21,6 +21,16 @@ def _plain(tensors: Tensors) -> dict[str, torch.Tensor]:
     return {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
 
 
+def _unshared(tensors: Tensors) -> dict[str, torch.Tensor]:
+    """safetensors refuses tensors that share memory, as tied weights do, or a module that is kept under two names."""
+    apart, addresses = {}, set()
+    for name, tensor in tensors.items():
+        address = tensor.untyped_storage().data_ptr()
+        apart[name] = tensor.clone() if address in addresses else tensor
+        addresses.add(address)
+    return apart
+
+
 def fingerprint(tensors: Tensors, card: Mapping[str, Any]) -> str:
     found = hashlib.sha256(json.dumps(card, sort_keys=True).encode())
     for name, tensor in sorted(_plain(tensors).items()):
@@ -30,7 +40,7 @@ def fingerprint(tensors: Tensors, card: Mapping[str, Any]) -> str:
 
 
 def write_weights(path: Path, kind: str, tensors: Tensors, card: Mapping[str, Any]) -> None:
-    tensors = _plain(tensors)
+    tensors = _unshared(_plain(tensors))
     try:
         card = without_absolute_paths(dict(card), path.parent)
         # One key, since safetensors writes several in no fixed order and equal weights should give equal files.

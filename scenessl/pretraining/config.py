@@ -39,8 +39,8 @@ class ObjectiveConfig:
         hidden: The width of the projection's hidden layer.
         dim: The width of the projection.
         batch_norm: Normalise the projection, which speeds learning from scratch. By default all but MoCo do.
-        temperature: For MoCo and SimCLR.
-        momentum: Of the key encoder, for MoCo and BYOL.
+        temperature: What MoCo and SimCLR divide the similarities by.
+        momentum: The decay of the key encoder's moving average, for MoCo and BYOL.
         queue: The most keys that MoCo keeps as negatives. It never keeps more than there are shots.
         queue_keys: Whether each shot's `own` key enters the queue, or its `mixed` positive as in SCRL's code.
     """
@@ -116,7 +116,7 @@ class AugmentationConfig:
 
 @dataclass
 class PretrainConfig(TrainingConfig):
-    """Pretraining.
+    """The settings of `pretrain` and `train_encoder`.
 
     Args:
         split: The store's videos to train on. `train` leaves out those in its other splits; `all` takes them too.

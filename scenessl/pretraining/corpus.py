@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenessl.core.errors import require
-from scenessl.core.labels import scene_numbers
+from scenessl.core.labels import BOUNDARY, UNKNOWN, scene_numbers
 from scenessl.pretraining.dataset import ShotDataset, Stretch
 
 LEAST_PROBE_SHOTS = 16
@@ -81,7 +81,10 @@ def choose_probes(films: Sequence[Stretch], labelled: Container[str] = ()) -> li
 def hold_out(
     films: Sequence[Stretch], share: float, labelled: Container[str] = ()
 ) -> tuple[list[Stretch], list[Stretch]]:
-    """The stretches to train on and the probes: short films whole, and the middles of longer ones."""
+    """The stretches to train on and the probes: short films whole, and the middles of longer ones.
+
+    A second copy of a film that gives a probe is in neither.
+    """
     total = sum(map(len, films))
     if not share or total < 2 * LEAST_PROBE_SHOTS:
         return list(films), []
@@ -90,23 +93,31 @@ def hold_out(
     shots_each = min(math.ceil(budget / len(chosen)), _MOST_PROBE_SHOTS)
     training, probes = [], []
     for film in films:
-        if film not in chosen:
+        if film in chosen:
+            before, middle, after = _around_middle(film, shots_each)
+            probes.append(middle)
+            training += [part for part in (before, after) if len(part)]
+        elif not any(film.is_copy_of(held) for held in chosen):
             training.append(film)
-            continue
-        before, middle, after = _around_middle(film, shots_each)
-        probes.append(middle)
-        training += [part for part in (before, after) if len(part)]
-    return training, probes
+    return (training, probes) if training else (list(films), [])
+
+
+def _check_labels(films: Sequence[Stretch], labels: Mapping[str, np.ndarray]) -> None:
+    labelled = [film for film in films if film.name in labels]
+    require(labelled, f"the labels are of {next(iter(labels))} and the like, but the films are such as {films[0].name}")
+    for film in labelled:
+        cuts, given = len(film.film) - 1, labels[film.name]
+        require(len(given) == cuts, f"{film.name}: has {cuts} cuts, but labels for {len(given)}")
+        is_binary = np.isin(given, (0, BOUNDARY, UNKNOWN)).all()
+        require(is_binary, f"{film.name}: its labels must be 1 for a cut that ends a scene, and 0 for any other")
 
 
 def make_corpus(
     shots: ShotDataset, validation: ShotDataset | None, labels: Mapping[str, np.ndarray], held_out: float
 ) -> Corpus:
     """The probes come from the validation films or, where there are none, out of the training shots."""
-    for film in [*shots.stretches, *(validation.stretches if validation else [])]:
-        cuts = len(film.film) - 1
-        labelled = len(labels[film.name]) if film.name in labels else cuts
-        require(labelled == cuts, f"{film.name}: has {cuts} cuts, but labels for {labelled}")
+    if labels:
+        _check_labels([*shots.stretches, *(validation.stretches if validation else [])], labels)
     if validation:
         shared = sorted(set(shots.names) & set(validation.names))
         require(not shared, f"{', '.join(shared[:3])}: cannot be both trained on and a validation film")

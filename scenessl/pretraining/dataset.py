@@ -44,6 +44,9 @@ class Stretch:
             height, width, _ = frames[0].shape
             yield [frame if frame.shape == frames[0].shape else resize(frame, width, height) for frame in frames]
 
+    def is_copy_of(self, other: "Stretch") -> bool:
+        return len(self) == len(other) and self.fingerprint() == other.fingerprint()
+
     def fingerprint(self) -> str:
         if isinstance(self.film, np.ndarray):
             content = hashlib.sha256(np.ascontiguousarray(self.film).data).hexdigest()

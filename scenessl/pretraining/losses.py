@@ -20,5 +20,5 @@ def info_nce(
 
 
 def cosine_loss(predictions: Tensor, targets: Tensor) -> Tensor:
-    """BYOL's and SimSiam's: the mean of 2 - 2 cos, which is the squared distance. Targets get no gradient."""
+    """The loss of BYOL and SimSiam: the mean of 2 - 2 cos, the squared distance. Targets get no gradient."""
     return 2 - 2 * (predictions * targets.detach()).sum(dim=1).mean()

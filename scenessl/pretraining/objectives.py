@@ -209,7 +209,7 @@ class SimSiam(Objective):
 
 @register_objective("byol")
 class BYOL(SimSiam):
-    """The same, with keys from a moving average of the network (Grill et al., 2020)."""
+    """SimSiam's loss, with keys from a moving average of the network (Grill et al., 2020)."""
 
     def __init__(
         self, encoder: Any, hidden: int = 2048, dim: int = 2048, batch_norm: bool | None = None, momentum: float = 0.999

@@ -12,6 +12,9 @@ from torch.nn import functional
 from scenessl.core.errors import require
 from scenessl.training.processes import gather, rank, world_size
 
+_ROUNDING = 0.02
+"""How far from 1 weights may sum, if they have only 16 bits."""
+
 
 @dataclass(frozen=True)
 class Positives:
@@ -67,6 +70,17 @@ def _checked(chosen: Positives | Tensor, batch: int) -> Positives:
         f"the selector gave {partners.dtype} {list(partners.shape)}, "
         f"where [{batch}] row numbers or [{batch}, {batch}] weights are needed",
     )
+    if is_rows:
+        is_wrong, fault = (partners < 0) | (partners >= batch), f"a row number that is not from 0 to {batch - 1}"
+    else:
+        # NaN passes, since it comes from an encoder that has diverged, which the loop reports.
+        is_wrong = (partners < 0).any(dim=1) | ((partners.sum(dim=1) - 1).abs() > _ROUNDING)
+        fault = "a row of weights that has a negative one, or does not sum to 1"
+    message = f"the selector gave {fault}; a shot that has no partner should be its own"
+    if partners.is_cpu:
+        require(not is_wrong.any(), message)
+    else:
+        torch._assert_async(~is_wrong.any(), message)  # asking for the answer would make the host wait for the GPU
     return positives
 
 

@@ -30,26 +30,26 @@ def _best_neighbour(scores: Tensor, shots: Tensor, videos: Tensor, window: int) 
 
 @register_selector("self")
 def itself(queries: Tensor, shots: Tensor, videos: Tensor) -> Positives:
-    """A shot is its own positive, as in plain MoCo."""
+    """A selector: each shot is its own positive, as in plain MoCo."""
     return Positives(torch.arange(len(queries), device=queries.device))
 
 
 @register_selector("random")
 def random_neighbour(queries: Tensor, shots: Tensor, videos: Tensor, window: int = 8) -> Positives:
-    """Any shot nearby."""
+    """A selector: any shot of the same film within `window` shots."""
     return _best_neighbour(torch.rand(len(shots), len(shots), device=shots.device), shots, videos, window)
 
 
 @register_selector("nearest")
 def nearest(queries: Tensor, shots: Tensor, videos: Tensor, window: int = 8) -> Positives:
-    """ShotCoL's: the most similar shot nearby."""
+    """ShotCoL's selector: the most similar shot of the same film within `window` shots."""
     return _best_neighbour(queries @ queries.T, shots, videos, window)
 
 
 @register_selector("centre")
 @on_host
 def centre(queries: Tensor, shots: Tensor, videos: Tensor, clusters: int | None = None) -> Positives:
-    """The member of each shot's k-means cluster that lies nearest to its mean."""
+    """A selector: the member of each shot's k-means cluster that lies nearest to its mean."""
     clusters = clusters or max(round(len(queries) * _CLUSTERS_PER_SHOT), 1)
     # Every process must draw the same seed when they all cluster the same shots.
     seed = int((shots.sum() * 31 + shots[0]) % 2**31)
@@ -62,7 +62,7 @@ def centre(queries: Tensor, shots: Tensor, videos: Tensor, clusters: int | None 
 def soft_centre(
     queries: Tensor, shots: Tensor, videos: Tensor, clusters: int | None = None, own_weight: float = 0.5
 ) -> Positives:
-    """SCRL's: the cluster's centre, mixed with the shot itself."""
+    """SCRL's selector: the centre of the shot's cluster, mixed with the shot itself."""
     return Positives(centre(queries, shots, videos, clusters).partners, own_weight)
 
 
@@ -76,7 +76,7 @@ def soft_scene(
     shots_per_boundary: float = 8.0,
     self_weight: float = 0.2,
 ) -> Positives:
-    """The weighted mean of the shot's cluster, where k-means knows the clips and their likely boundaries."""
+    """A selector: the weighted mean of the shot's cluster, where k-means knows clips and likely boundaries."""
     numbers, films = shots.cpu().numpy(), videos.cpu().numpy()
     order = np.lexsort((numbers, films))
     opens_clip = np.append(True, (np.diff(numbers[order]) > 1) | (np.diff(films[order]) != 0))

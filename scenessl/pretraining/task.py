@@ -1,7 +1,7 @@
 """Pretraining as a task for the training loop: an objective, a choice of positives, and a watch on the encoder."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from scenessl.core.labels import settle
 from scenessl.encoder.network import Encoder, build_encoder
 from scenessl.pretraining.clips import Clips
 from scenessl.pretraining.config import OBJECTIVES, SELECTORS, PretrainConfig
@@ -23,9 +24,11 @@ from scenessl.runtime.files import PathLike
 from scenessl.runtime.progress import log
 from scenessl.runtime.recipes import resolve
 from scenessl.training.loop import fit, seeded
-from scenessl.training.processes import gather, rank
-from scenessl.training.run import Run
+from scenessl.training.processes import gather
+from scenessl.training.run import Run, is_first_process
 from scenessl.training.task import Batch, Task
+
+_USED_BY_THE_TASK = ("name", "settings", "warmup", "scope")
 
 
 class Pretraining(Task):
@@ -132,13 +135,30 @@ class Pretrained(NamedTuple):
     summary: dict[str, Any]
 
 
+def _warn_of_unused_settings(config: PretrainConfig, encoder: Encoder) -> None:
+    """The RUN records them all the same, so a comparison would seem to show what they do."""
+    for group, registry in (("objective", OBJECTIVES), ("positives", SELECTORS)):
+        section = getattr(config, group)
+        used = {*registry.bind(section.name, section).keywords, *_USED_BY_THE_TASK}
+        changed = [setting.name for setting in fields(section) if getattr(section, setting.name) != setting.default]
+        unused = [f"{group}.{name}" for name in changed if name not in used]
+        if unused:
+            log.warning("the %s %s makes no use of %s", registry.kind, section.name, ", ".join(unused))
+    for name in ("fusion", "size", "framing"):
+        kept, asked = getattr(encoder.card, name), getattr(config.encoder, name)
+        if kept != asked:
+            log.warning("encoder.%s is %s, but a RUN's encoder keeps its %s, which is %s", name, asked, name, kept)
+
+
 def fit_encoder(corpus: Corpus, config: PretrainConfig, run: Run | None = None) -> Pretrained:
     with seeded(config.seed):
         encoder = build_encoder(config.encoder)
+    if is_first_process():
+        _warn_of_unused_settings(config, encoder)
     clips = Clips(corpus.training, config, encoder.card.size)
     task = fit(lambda: Pretraining(encoder, config, corpus), clips, config, run)
     summary = task.summary()
-    if summary["warning"] and rank() == 0:
+    if summary["warning"] and is_first_process():
         log.warning("%s%s", f"{run.folder}: " if run else "", summary["warning"])
     return Pretrained(task.encoder, summary)
 
@@ -159,5 +179,5 @@ def train_encoder(
         labels: For any of the films, a 1 for each cut that ends a scene and a 0 for each other. Never trained on.
     """
     resolved = resolve(PretrainConfig, "pretrain", config, settings)
-    cut_labels = {name: np.asarray(cuts) for name, cuts in (labels or {}).items()}
+    cut_labels = {name: settle(np.asarray(cuts), "boundary") for name, cuts in (labels or {}).items()}
     return fit_encoder(make_corpus(shots, validation, cut_labels, resolved.held_out), resolved)

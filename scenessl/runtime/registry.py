@@ -5,7 +5,8 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import field, fields
+from contextlib import suppress
+from dataclasses import field, fields, is_dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -68,8 +69,18 @@ class Registry:
         require(name in self._all(), f"{weights}: needs the {self.kind} {name}, which is not registered; {advice}")
 
     def _settings(self, name: str) -> dict[str, inspect.Parameter]:
-        parameters = inspect.signature(self[name], eval_str=True).parameters.values()
-        return {parameter.name: parameter for parameter in parameters if parameter.default is not parameter.empty}
+        """A class whose constructor takes `**settings` has those of its base class too."""
+        part = self[name]
+        constructors = [part]
+        if inspect.isclass(part):
+            constructors = [vars(base)["__init__"] for base in part.__mro__ if "__init__" in vars(base)]
+        found: dict[str, inspect.Parameter] = {}
+        for constructor in constructors:
+            parameters = inspect.signature(constructor, eval_str=True).parameters
+            found = dict(parameters) | found
+            if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
+                break
+        return {key: parameter for key, parameter in found.items() if parameter.default is not parameter.empty}
 
     def own_settings(self, name: str, section: Any) -> dict[str, inspect.Parameter]:
         """A part's settings, less those that its section of the config has too, with the same default."""
@@ -82,16 +93,31 @@ class Registry:
 
     def bind(self, name: str, section: Any) -> Callable[..., Any]:
         """A part with its settings filled in from its section of a config."""
-        own = self.own_settings(name, section)
-        shared = {key: getattr(section, key) for key in self._settings(name) if key not in own}
+        unshared = self.own_settings(name, section)
+        shared = {key: getattr(section, key) for key in self._settings(name) if key not in unshared}
         for key in section.settings:
-            require(key in own, f"{key} is not a setting of the {self.kind} {name}")
+            require(key in unshared, f"{key} is not a setting of the {self.kind} {name}")
         return partial(self[name], **shared, **section.settings)
 
 
 def own_settings(registry: Registry, named_by: str = "name") -> Any:
     """The field `settings` of a config's section: what only the part that the section names takes."""
     return field(default_factory=dict, metadata={"registry": registry, "named_by": named_by})
+
+
+def plugin_digests(config: Any) -> dict[str, str]:
+    """A hash of the function or class of each plugin's part that a config names, where Python can show its source."""
+    digests: dict[str, str] = {}
+    for setting in fields(config):
+        value = getattr(config, setting.name)
+        if is_dataclass(value):
+            digests |= plugin_digests(value)
+        elif "registry" in setting.metadata:
+            registry, name = setting.metadata["registry"], getattr(config, setting.metadata["named_by"])
+            if registry.plugin(name):
+                with suppress(OSError, TypeError):
+                    digests[f"the {registry.kind} {name}"] = digest(inspect.getsource(registry[name]))
+    return digests
 
 
 _FILE_MODULE = "scenessl_plugin_"

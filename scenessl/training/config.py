@@ -16,7 +16,7 @@ class OptimizerConfig:
     """The optimiser and its schedule.
 
     Args:
-        name: SGD has momentum 0.9.
+        name: Which optimiser to use. SGD has momentum 0.9.
         rate: The peak learning rate.
         rate_batch: If set, `rate` is for a batch of this size and is scaled linearly to the real one.
         weight_decay: How hard the weights are drawn towards zero.
@@ -91,19 +91,7 @@ class TrainingConfig:
         within(self, "", 0, 1024, "workers")
 
 
-FREE_ON_RESUME = frozenset(
-    {
-        "steps",
-        "epochs",
-        "least_steps",
-        "precision",
-        "workers",
-        "compile",
-        "log_every",
-        "save_every",
-        "validate_every",
-        "tensorboard",
-        "trackers",
-    }
-)
+HOUSEKEEPING = frozenset({"workers", "compile", "log_every", "save_every", "tensorboard", "trackers"})
+"""The settings that have no bearing on what is learnt."""
+FREE_ON_RESUME = HOUSEKEEPING | {"steps", "epochs", "least_steps", "precision", "validate_every"}
 """The settings that a run may change when it goes on."""

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ import torch
 from torch.utils.data import Dataset
 
 from scenessl.core.errors import TrainingError
+from scenessl.encoder.devices import default_device
 from scenessl.runtime.files import PathLike, locked
 from scenessl.runtime.progress import log, progress
 from scenessl.runtime.recipes import resolve
@@ -21,7 +21,7 @@ from scenessl.training.plan import learning_rate
 from scenessl.training.run import Run
 from scenessl.training.task import Batches, Task
 from scenessl.training.tracking import tracked, tracker_names
-from scenessl.training.trainer import Trainer
+from scenessl.training.trainer import Means, Trainer
 
 AnyTask = TypeVar("AnyTask", bound=Task)
 _USUAL_VALIDATIONS = 20
@@ -29,8 +29,9 @@ _USUAL_VALIDATIONS = 20
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seeds torch for a block, and gives the caller's generator back afterwards."""
-    with torch.random.fork_rng(devices=[]):
+    """Seeds torch for a block, and gives the caller's generators back afterwards."""
+    device = default_device()
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         torch.manual_seed(seed)
         yield
 
@@ -40,6 +41,7 @@ def fit(
     data: Batches | Dataset,
     config: TrainingConfig | None = None,
     run: Run | PathLike | None = None,
+    force: bool = False,
     **settings: Any,
 ) -> AnyTask:
     """Trains a task, alone or under `accelerate launch`, and returns it in eval mode.
@@ -49,6 +51,7 @@ def fit(
         data: `Batches`, or any map-style data set, which is shuffled anew for each epoch.
         config: The settings, which keywords override, as in `steps=100, optimizer={"name": "adamw"}`.
         run: A folder for the log and the checkpoint, from which the same call goes on. Without it no file is touched.
+        force: Start the RUN again from its first step, in place of whatever it holds.
     """
     config = config or TrainingConfig()
     if settings:
@@ -56,7 +59,7 @@ def fit(
     trackers = tracker_names(config)
     batches = data if isinstance(data, Batches) else Shuffled(data)
     if isinstance(run, str | Path):
-        run = Run(run, "fit", config, batches.fingerprint)
+        run = Run(run, "fit", config, batches.fingerprint, force=force)
 
     def build() -> Task:
         return task if isinstance(task, Task) else task()
@@ -106,20 +109,19 @@ class _Interval:
 
     def __init__(self, trainer: Trainer) -> None:
         self.trainer = trainer
-        self.sums: dict[str, Any] = defaultdict(float)
+        self.means = Means()
         self.steps = 0
         self.began = time.perf_counter()
 
     def add(self, figures: dict[str, torch.Tensor]) -> None:
         self.steps += 1
-        for name, value in figures.items():
-            self.sums[name] += value
+        self.means.add(figures)
 
     def figures(self, step: int) -> dict[str, float]:
         """Means over the steps and the processes. Only here does the host wait for the device."""
-        trainer = self.trainer
-        means = trainer.accelerator.reduce(torch.stack(list(self.sums.values())), "mean") / self.steps
-        figures = dict(zip(self.sums, means.tolist()))
+        trainer, means = self.trainer, self.means.result()
+        over_processes = trainer.accelerator.reduce(torch.stack(list(means.values())), "mean")
+        figures = dict(zip(means, over_processes.tolist()))
         figures["rate"] = learning_rate(trainer.config.optimizer, trainer.plan, step - 1)
         figures["samples_per_second"] = trainer.plan.batch * self.steps / (time.perf_counter() - self.began)
         return figures

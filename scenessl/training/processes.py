@@ -25,6 +25,9 @@ def start_accelerator() -> Accelerator:
     """Joins the launched processes. The device is `default_device`'s choice, and never accelerate's."""
     device = default_device()
     if device.type == "cuda":
+        here, gpus = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count()
+        if here > gpus:
+            raise TrainingError(f"{here} processes were launched on this machine, but it has GPUs for only {gpus}")
         torch.cuda.set_device(device)
     launched = int(os.environ.get("WORLD_SIZE", 1))
     # Left to itself on a machine with no GPU, accelerate gives each launched process a world of its own.

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from scenessl.core.errors import reading, require
 from scenessl.runtime.files import PathLike, existing, within_limit
@@ -12,6 +12,16 @@ from scenessl.runtime.shapes import load_json, parse_json, shaped
 from scenessl.training.settings import Settings, discreet, flatten
 
 Figures = dict[str, float]
+
+
+class Origin(TypedDict):
+    """How a RUN's encoder came about. The store may have changed since, and the RUN may have gone on."""
+
+    steps: int
+    trained_on: list[str]
+    """The films of which any shot was trained on."""
+    held_out: dict[str, str]
+    """By film, the fingerprint of the shots that it was judged on."""
 
 
 def numbers(values: dict[str, Any]) -> Figures:
@@ -36,6 +46,11 @@ class Record:
     def has_encoder(self) -> bool:
         return (self.folder / "encoder.safetensors").exists()
 
+    @property
+    def origin(self) -> Origin | None:
+        """None for a converted encoder, and for one of release 0.2.0."""
+        return self.summary.get("origin")
+
     def curves(self) -> dict[str, list[tuple[float, float]]]:
         """Each logged figure's steps and values."""
         start = numbers(self._section("start")) | {"step": 0}
@@ -48,7 +63,8 @@ class Record:
 
     def figures(self) -> Figures:
         """The summary's numbers, under dotted names."""
-        return numbers(flatten({name: value for name, value in self.summary.items() if name != "films"}))
+        shown = {name: value for name, value in self.summary.items() if name not in ("films", "origin")}
+        return numbers(flatten(shown))
 
     def film_figures(self) -> dict[str, Figures]:
         """Each held-out film's, for the weights that were kept."""
@@ -56,6 +72,10 @@ class Record:
 
     def held_out_shots(self) -> dict[str, range]:
         return {film: range(*entry["shots"]) for film, entry in self._section("films").items() if "shots" in entry}
+
+    def judged_on(self) -> Any:
+        """Equal for runs whose own figures are of the same data. Empty if the run does not say."""
+        return self.origin["held_out"] if self.origin else self.summary.get("validation")
 
     def place_of(self, name: str) -> Path | None:
         """The `store` or the `labels` that the run was given, if they are still there."""
@@ -80,6 +100,8 @@ def _read_summary(path: Path) -> dict[str, Any]:
     summary = load_json(path, "a RUN's summary", dict[str, Any])
     with reading(path, "a RUN's summary"):
         shaped(summary.get("start", {}), dict[str, Any])
+        if "origin" in summary:
+            shaped(summary["origin"], Origin)
         for entry in shaped(summary.get("films", {}), dict[str, dict[str, Any]]).values():
             shaped(_of_kept_weights(entry), dict[str, Any])
             shaped(entry.get("shots", (0, 0)), tuple[int, int])

@@ -157,8 +157,12 @@ def find_run(
     settings: dict[str, Any],
     output: PathLike | None,
     prepare: Callable[[Any], Data],
+    force: bool = False,
 ) -> tuple[Run, Data]:
-    """The RUN that a command begins or goes on with, and the data that `prepare` made for the RUN's config."""
+    """The RUN that a command begins or goes on with, and the data that `prepare` made for the RUN's config.
+
+    With `force` it begins again, with today's settings, in the folder in which it would have gone on.
+    """
     request = _read_request(kind, command, config, settings)
     latest: tuple[Any, Data] | None = None
 
@@ -170,15 +174,16 @@ def find_run(
 
     config = request.config
     if output:
-        card = _card_of(Path(output))
+        card = None if force else _card_of(Path(output))
         if card:
             config = _config_to_go_on_with(Path(output), card, request)
     else:
         for folder, card, earlier in _default_runs(request):
             if _began_on(data_for(earlier).fingerprint, folder, card, command):
-                output, config = folder, earlier
+                output = folder
+                config = request.config if force else earlier
                 break
     data = data_for(config)
-    run = Run(output, command, config, data.fingerprint, request.record(config, data.fingerprint))
+    run = Run(output, command, config, data.fingerprint, request.record(config, data.fingerprint), force)
     _announce(run.folder, config, request)
     return run, data

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any
@@ -24,6 +24,22 @@ from scenessl.training.task import Batches, Task
 
 def _under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
+class Means:
+    """Of figures that stay on the device. Each is taken over the times that it was given, which need not be all."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, Any] = defaultdict(float)
+        self._counts: Counter[str] = Counter()
+
+    def add(self, figures: dict[str, Tensor]) -> None:
+        for name, value in figures.items():
+            self._sums[name] += value.detach().float()
+            self._counts[name] += 1
+
+    def result(self) -> dict[str, Tensor]:
+        return {name: total / self._counts[name] for name, total in self._sums.items()}
 
 
 class Trainer:
@@ -73,7 +89,7 @@ class Trainer:
         return figures
 
     def _find_gradients(self, parts: list[Any]) -> dict[str, Tensor]:
-        figures: dict[str, Any] = defaultdict(float)
+        figures = Means()
         for turn, part in enumerate(parts, 1):
             with nullcontext() if turn == len(parts) else self.accelerator.no_sync(self.model):
                 with autocast(self.device, self.dtype):
@@ -81,9 +97,8 @@ class Trainer:
                 if not isinstance(outputs, dict) or "loss" not in outputs:
                     raise TypeError(f'{type(self.task).__name__}.forward must return a dict that holds "loss"')
                 self.scaler.scale(outputs["loss"] / len(parts)).backward()
-            for name, value in outputs.items():
-                figures[name] += value.detach().float() / len(parts)
-        return figures
+            figures.add(outputs)
+        return figures.result()
 
     def _update_weights(self, step: int) -> None:
         rate = learning_rate(self.config.optimizer, self.plan, step)
@@ -100,7 +115,7 @@ class Trainer:
     def validate(self, step: int) -> dict[str, float]:
         self.task.eval()
         with self.average.applied() if self.average else nullcontext():
-            return self.task.validate(step)
+            return {name: float(value) for name, value in self.task.validate(step).items()}
 
     def end(self) -> None:
         if self.average:

@@ -52,6 +52,62 @@ def test_a_selectors_answer_of_the_wrong_kind_is_named(answer):
         Pairs(lambda *_: answer, torch.eye(3), torch.arange(3), torch.zeros(3)).positives(torch.eye(3))
 
 
+@pytest.mark.parametrize("answer", [[0, 1, -1], [0, 1, 3], torch.ones(3, 3), torch.zeros(3, 3), 4 * torch.eye(3) - 1])
+def test_partners_that_are_not_in_the_batch_or_do_not_sum_to_one_are_refused(answer):
+    with pytest.raises(scenessl.InputError, match="a shot that has no partner should be its own"):
+        Pairs(lambda *_: answer, torch.eye(3), torch.arange(3), torch.zeros(3)).positives(torch.eye(3))
+
+
+def test_a_subclass_that_passes_its_settings_on_gets_the_recipes(tmp_path, movienet, fresh_registries):
+    made = []
+
+    @scenessl.register_objective("mine")
+    class Mine(objectives.MoCo):
+        def __init__(self, encoder, extra: float = 1.0, **settings):
+            super().__init__(encoder, **settings)
+            self.encoder = encoder  # under a second name, which a checkpoint must bear
+            made.append((extra, self.queue.shape, self.follower.momentum))
+
+    scenessl.pretrain(
+        movienet.store, tmp_path, config="smoke", steps=1, objective={"name": "mine", "extra": 2, "queue": 9}
+    )
+    assert made == [(2, (9, 64), 0.99)]
+
+
+def test_settings_that_are_recorded_but_do_nothing_are_named(encoder, caplog):
+    train_encoder(SHOTS, "smoke", steps=1, positives={"name": "nearest", "window": 3, "warmup": 0.1})
+    assert "no use" not in caplog.text
+    unused = {"objective.name": "byol", "positives.window": 3, "encoder.backbone": str(encoder), "encoder.size": 32}
+    train_encoder(SHOTS, "smoke", steps=1, **unused)
+    assert "byol makes no use of objective.queue\n" in caplog.text
+    assert "soft_centre makes no use of positives.window\n" in caplog.text
+    assert "keeps its size, which is 64" in caplog.text
+
+
+def test_a_plugin_that_was_edited_does_not_get_its_earlier_encoder_back(tmp_path, movienet, fresh_registries, caplog):
+    def pretrain(steps, **options):
+        settings = {"positives.name": "mine", "encoder.size": 32}
+        run = scenessl.pretrain(movienet.store, tmp_path, config="smoke", steps=steps, **settings, **options).run
+        return (run / "encoder.safetensors").read_bytes()
+
+    @scenessl.register_selector("mine")
+    def mine(queries, shots, videos):
+        return torch.arange(len(shots))
+
+    first, before = pretrain(1), mine
+
+    @scenessl.register_selector("mine")
+    def mine(queries, shots, videos):
+        return torch.arange(len(shots)).roll(1)
+
+    with pytest.raises(scenessl.MismatchError, match="other code for the selector mine"):
+        pretrain(1)
+    assert pretrain(1, force=True) != first
+    scenessl.register_selector("mine")(before)
+    pretrain(2)
+    assert "goes on with the new code" in caplog.text
+
+
 def test_no_partner_of_a_shot_is_its_negative():
     weights = torch.tensor([[0, 0.25, 0.75], [0, 1, 0], [1, 0, 0]])
     pairs = Pairs(lambda *_: Positives(weights, 0.5), torch.eye(3), torch.tensor([7, 3, 5]), torch.zeros(3))

@@ -27,7 +27,7 @@ def film():
 
 
 def blank_films(lengths):
-    return ShotDataset({f"film{n}": np.zeros((length, 3, 1, 1, 3), np.uint8) for n, length in enumerate(lengths)})
+    return ShotDataset({f"film{n}": np.full((length, 3, 1, 1, 3), n, np.uint8) for n, length in enumerate(lengths)})
 
 
 def shots_of(stretches):
@@ -57,6 +57,21 @@ def test_labelled_films_are_the_ones_held_out_and_a_validation_film_cannot_be_tr
         make_corpus(films, blank_films([20]), {}, 0.2)
     with pytest.raises(scenessl.InputError, match="film2: has 49 cuts, but labels for 50"):
         make_corpus(films, None, {"film2": np.zeros(50)}, 0.2)
+
+
+@pytest.mark.parametrize(
+    "labels, message", [({"flim0": np.zeros(39)}, "labels are of flim0"), ({"film0": np.arange(39) // 8}, "must be 1")]
+)
+def test_labels_that_would_be_ignored_or_misread_are_refused(labels, message):
+    with pytest.raises(scenessl.InputError, match=message):
+        train_encoder(blank_films([40]), "smoke", labels=labels)
+
+
+def test_held_out_shots_are_not_trained_on_through_a_copy_of_their_film():
+    film, other = (np.full((50, 3, 1, 1, 3), shade, np.uint8) for shade in (0, 1))
+    corpus = make_corpus(ShotDataset({"film": film, "other": other, "backup": film.copy()}), None, {}, 0.2)
+    assert [probe.name for probe in corpus.probes] == ["film"]
+    assert set(corpus.training.names) == {"film", "other"}
 
 
 def test_with_no_validation_split_the_judged_shots_are_never_loaded_for_training(tmp_path, movienet, monkeypatch):

@@ -64,6 +64,39 @@ def test_the_table_has_what_differs_and_the_gain_film_by_film(tmp_path):
     assert [[float(y) for _, y in curve] for curve in curves] == [[0, 50], [0, 50, 100]]
 
 
+def test_a_plugins_settings_the_precision_and_the_processes_are_differences_too(tmp_path):
+    first = write_run(tmp_path / "a", [1], precision="fp32", workers=0)
+    second = write_run(tmp_path / "b", [1], precision="bf16", workers=2, positives={"settings": {"gap": 2}})
+    (second / "log.jsonl").write_text('{"step": 1, "world_size": 8, "loss": 1}\n')
+    table = compare([first, second], tmp_path)["runs"]["b"]
+    assert table == {"precision": "bf16", "positives.gap": 2, "processes": 8, "steps taken": 1, "last loss": 1}
+
+
+def test_recorded_scores_of_different_shots_give_no_gain(tmp_path):
+    for name, start in (("a", 0), ("b", 50)):
+        origin = {"steps": 1, "trained_on": ["film"], "held_out": {"film": str(start)}}
+        summary = {"films": {"film": {"shots": [start, start + 20], "end": {"join_ap": 0.5}}}, "origin": origin}
+        (write_run(tmp_path / name, [1, 1] if start else [1]) / "summary.json").write_text(json.dumps(summary))
+    found = compare([tmp_path / "a", tmp_path / "b"], tmp_path)
+    assert "join_ap, gain on a" not in found["runs"]["b"]
+    assert "held out different data" in found["notes"][0]
+    assert found["notes"][1:] == ["b: has not ended, and its encoder is that of step 1"]
+
+
+def test_a_run_from_a_store_without_the_splits_is_not_taken_to_be_fair(tmp_path, movienet, encoder):
+    store = shutil.copytree(movienet.store, tmp_path / "store")
+    (store / "store.json").write_text('{"format": 1, "splits": {}}')
+    leaky = scenessl.pretrain(store, tmp_path / "leaky", config="smoke", steps=1, held_out=0).run
+    chosen = shutil.copytree(encoder, tmp_path / "chosen")
+    summary = json.loads((chosen / "summary.json").read_text())
+    (chosen / "summary.json").write_text(json.dumps(summary | {"kept_step": 2}))
+    notes = compare([encoder, leaky, chosen], tmp_path, movienet.store)["notes"]
+    assert [note.split(" the shots scored")[0] for note in notes if "flatter" in note] == [
+        "leaky: may have been trained on",
+        "chosen: its encoder was chosen as the best of several on",
+    ]
+
+
 def test_encoders_are_scored_on_the_same_held_out_shots_as_their_runs(tmp_path, movienet):
     store = shutil.copytree(movienet.store, tmp_path / "job/store")
     labels = shutil.copytree(movienet.root, tmp_path / "job/labels")
@@ -97,6 +130,7 @@ def test_an_encoder_that_records_no_store_is_scored_on_the_one_named(tmp_path, m
         ("log.jsonl", "words\n"),
         ("log.jsonl", '{"loss": 1}\n'),
         ("summary.json", '{"films": {"one": {"shots": "all"}}}'),
+        ("summary.json", '{"origin": {"steps": 1}}'),
         ("summary.json", "[]"),
         ("config.yaml", "- 1"),
     ],

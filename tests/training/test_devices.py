@@ -11,6 +11,7 @@ from scenessl.encoder.devices import compute_dtype, default_device, embedding_de
 from scenessl.encoder.embedding import Embedder
 from scenessl.encoder.network import Encoder
 from scenessl.runtime.hardware import use_hardware
+from scenessl.training.processes import start_accelerator
 from tests.training.line import Line, Points
 
 
@@ -45,6 +46,12 @@ def test_each_launched_process_takes_its_own_gpu(machine):
     assert chosen() == ("cuda:3", "cuda:3")
     with pytest.raises(scenessl.InputError, match="need a GPU each"):
         chosen("cuda:2")
+
+
+def test_more_processes_than_gpus_are_refused(machine):
+    machine(cuda=4, LOCAL_RANK="5", WORLD_SIZE="8", LOCAL_WORLD_SIZE="8")
+    with pytest.raises(scenessl.TrainingError, match=r"8 processes .* GPUs for only 4"):
+        start_accelerator()
 
 
 def test_a_launch_on_the_cpu_of_a_gpu_host_keeps_everything_there(machine):

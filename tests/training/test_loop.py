@@ -1,5 +1,6 @@
 import json
 import resource
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -67,6 +68,42 @@ def test_the_same_command_finds_its_default_run_and_other_settings_are_refused(t
     assert run.parent == Path("checkpoints")
     assert "resuming from step 2" in cli(*command).err
     assert "was started with seed 0, not 1" in cli(*command, "--output", run, "--seed", "1").err
+
+
+def test_a_longer_run_is_not_handed_back_for_a_shorter_one(tmp_path):
+    fit_line(tmp_path, steps=10)
+    with pytest.raises(scenessl.MismatchError, match="has already taken 10 steps, not 4"):
+        fit_line(tmp_path, steps=4)
+
+
+def test_force_gives_what_a_new_folder_would_and_takes_only_the_runs_own_files(tmp_path, movienet, encoder):
+    run = shutil.copytree(encoder, tmp_path / "run")
+    (run / "notes.txt").write_text("mine")
+    settings = {"config": "smoke", "steps": 2, "seed": 1, "encoder.size": 32}
+    for folder in (run, tmp_path / "new"):
+        scenessl.pretrain(movienet.store, folder, force=True, **settings)
+    for name in ("encoder.safetensors", "checkpoint.safetensors", "config.yaml", "summary.json"):
+        assert (run / name).read_bytes() == (tmp_path / "new" / name).read_bytes()
+    assert len((run / "log.jsonl").read_text().splitlines()) == 1
+    with pytest.raises(scenessl.InputError, match="is a RUN of pretrain"):
+        scenessl.fit(Line, Points(), run=run, force=True, steps=1, batch=8)
+    with pytest.raises(scenessl.InputError, match="holds the encoder to start from"):
+        scenessl.pretrain(movienet.store, run, force=True, **settings | {"encoder.backbone": str(run)})
+    assert (run / "notes.txt").exists()
+    assert (run / "encoder.safetensors").exists()
+
+
+def test_figures_that_come_now_and_then_or_from_numpy_are_logged_as_they_are(tmp_path):
+    class Reporting(Line):
+        def forward(self, batch):
+            return super().forward(batch) | ({"late": torch.tensor(7.0)} if self.progress >= 0.5 else {})
+
+        def validate(self, step):
+            return {"score": np.float32(0.5)}
+
+    fit_line(tmp_path, Reporting, steps=4, validate_every=4)
+    line = json.loads((tmp_path / "log.jsonl").read_text())
+    assert (line["late"], line["score"]) == (7, 0.5)
 
 
 def test_a_launch_that_would_train_copies_is_stopped(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """`reproduce` on one process. tests/training/test_processes.py launches it on eight."""
 
+import shutil
+
 import pytest
 import torch
 import yaml
@@ -9,18 +11,19 @@ from scenessl.commands import reproduce
 from scenessl.encoder.weights import write_weights
 
 
+class Reached(Exception):
+    pass
+
+
 @pytest.mark.parametrize("began_in_0_2_0, pretrained", [(False, "encoder-scene"), (True, "encoder-scrl")])
 def test_best_takes_the_scene_recipe_unless_it_began_on_scrls(
     tmp_path, movienet, monkeypatch, began_in_0_2_0, pretrained
 ):
-    class Reached(Exception):
-        pass
-
     def pretrain(store, run, config):
         raise Reached(run.name, config)
 
     monkeypatch.setattr(reproduce, "pretrain", pretrain)
-    monkeypatch.setattr(reproduce, "ingest", lambda *_: None)
+    shutil.copytree(movienet.store, tmp_path / "store")
     monkeypatch.setattr("scenessl.encoder.network.load_encoder", lambda name: None)
     of_today = {"identity": {}, "request": None}
     # The second call sees the checkpoint as this release saves it.
@@ -29,6 +32,18 @@ def test_best_takes_the_scene_recipe_unless_it_began_on_scrls(
         with pytest.raises(Reached) as reached:
             scenessl.reproduce("best", movienet.root, tmp_path)
         assert reached.value.args == (pretrained, pretrained.removeprefix("encoder-"))
+
+
+def test_scored_films_are_not_pretrained_on_where_only_the_labels_have_the_splits(tmp_path, movienet, monkeypatch):
+    download = shutil.copytree(movienet.root, tmp_path / "download", ignore=shutil.ignore_patterns("*split*"))
+
+    def pretrain(store, run, **_):
+        raise Reached(scenessl.ShotDataset(store, "train").names)
+
+    monkeypatch.setattr(reproduce, "pretrain", pretrain)
+    with pytest.raises(Reached) as reached:
+        scenessl.reproduce("scrl", download, tmp_path / "work", labels=movienet.root)
+    assert reached.value.args == (sorted(movienet.splits["train"]),)
 
 
 def test_best_scores_with_a_head_on_two_encoders(tmp_path, movienet, encoder, monkeypatch):
