@@ -10,9 +10,11 @@ class Hit:
     query: str
     video: str
     shot: int
+    """Counted from 0."""
     scene: int | None
     """Counted from 1, as in the report; None where the index was given no scenes."""
     start: float | None
+    """In seconds, as is `end`."""
     end: float | None
     start_timecode: str | None
     end_timecode: str | None
@@ -30,6 +32,7 @@ class Reuse:
 
     video: str
     start: float
+    """In seconds, as are the other starts and ends."""
     end: float
     start_timecode: str
     other_video: str

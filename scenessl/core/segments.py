@@ -40,6 +40,7 @@ class Segments:
         return np.isin(np.arange(1, len(self.timeline)), self.end)
 
     def spans(self) -> list[dict[str, Any]]:
+        """A dict for each segment, with its seconds, frames, shots and any title, as in a result file."""
         spans = [
             self.timeline.span(start, end) | {"start_shot": start, "end_shot": end}
             for start, end in zip(self.start.tolist(), self.end.tolist())
@@ -56,9 +57,11 @@ class Result:
     """A video's shots and, once it has been segmented, its scenes."""
 
     timeline: Timeline
+    """The shots."""
     boundary_scores: np.ndarray | None = None
     """From 0 to 1; entry i belongs to the cut after shot i."""
     scenes: Segments | None = None
+    """None until the video is segmented. `.spans()` lists them as dicts, and `.boundaries()` marks their cuts."""
     settings: str | None = None
     """A hash of the input and options that gave this result."""
     corrected: bool = False

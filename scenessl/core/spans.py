@@ -24,10 +24,14 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def touching(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The places of the pairs of closed ranges that meet. It is quick if `second` is in order."""
-    low = np.maximum.accumulate(second[:, 1]).searchsorted(first[:, 0])
-    counts = (np.minimum.accumulate(second[::-1, 0])[::-1].searchsorted(first[:, 1], "right") - low).clip(0)
+    latest_end_so_far = np.maximum.accumulate(second[:, 1])
+    earliest_start_to_come = np.minimum.accumulate(second[::-1, 0])[::-1]
+    # Each of the first can meet only a run of the second, and all those pairs are then tried.
+    run_starts = latest_end_so_far.searchsorted(first[:, 0])
+    counts = (earliest_start_to_come.searchsorted(first[:, 1], "right") - run_starts).clip(0)
     rows = np.repeat(np.arange(len(first)), counts)
-    columns = np.arange(len(rows)) + (low - counts.cumsum() + counts)[rows]
+    place_in_run = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+    columns = run_starts[rows] + place_in_run
     meet = (first[rows, 0] <= second[columns, 1]) & (first[rows, 1] >= second[columns, 0])
     return rows[meet], columns[meet]
 
@@ -41,6 +45,7 @@ class Spans:
     seconds: np.ndarray | None = None
     """`[span, 2]`, where known."""
     frames: np.ndarray | None = None
+    """`[span, 2]` first frame and end frame, where known."""
     scores: np.ndarray | None = None
     """The higher, the surer."""
 
@@ -48,10 +53,10 @@ class Spans:
         if not isinstance(self.labels, list) or not all(isinstance(label, str | int) for label in self.labels):
             raise BadValueError("a segment's label must be a name or a whole number")
         for name, ranges in (("seconds", self.seconds), ("frames", self.frames)):
-            if (
-                ranges is not None
-                and (wrong := ~(np.abs(ranges) < MAX_TIME).all(axis=1) | (ranges[:, 1] < ranges[:, 0])).any()
-            ):
+            if ranges is None:
+                continue
+            wrong = ~(np.abs(ranges) < MAX_TIME).all(axis=1) | (ranges[:, 1] < ranges[:, 0])
+            if wrong.any():
                 raise BadValueError(f"segment {wrong.argmax()} has the {name} {ranges[wrong.argmax()].tolist()}")
         if self.scores is not None and not np.isfinite(self.scores).all():
             raise BadValueError(f"segment {np.isfinite(self.scores).argmin()} has a score that is not a number")
@@ -63,25 +68,32 @@ class Spans:
     def of_units(cls, timeline: Timeline, labels: np.ndarray) -> Self:
         """From a label for each unit."""
         starts, ends = runs(labels).T
-        seconds, frames = (
-            None if ranges is None else np.column_stack([ranges[starts, 0], ranges[ends - 1, 1]])
-            for ranges in (timeline.seconds, timeline.frames)
-        )
-        return cls(labels[starts].tolist(), seconds, frames)
+
+        def joined(ranges: np.ndarray | None) -> np.ndarray | None:
+            return None if ranges is None else np.column_stack([ranges[starts, 0], ranges[ends - 1, 1]])
+
+        return cls(labels[starts].tolist(), joined(timeline.seconds), joined(timeline.frames))
 
     def take(self, places: np.ndarray) -> "Spans":
-        columns = (None if column is None else column[places] for column in (self.seconds, self.frames, self.scores))
-        return Spans([self.labels[place] for place in places], *columns)
+        def taken(column: np.ndarray | None) -> np.ndarray | None:
+            return None if column is None else column[places]
+
+        labels = [self.labels[place] for place in places]
+        return Spans(labels, taken(self.seconds), taken(self.frames), taken(self.scores))
 
     def rows(self) -> list[dict[str, Any]]:
-        seconds, frames = (
-            [[None, None]] * len(self) if ranges is None else ranges.tolist() for ranges in (self.seconds, self.frames)
-        )
-        scores = [{}] * len(self) if self.scores is None else [{"score": score} for score in self.scores.tolist()]
-        return [
-            dict(zip(("start", "end", "start_frame", "end_frame", "label"), (*times, *numbers, label))) | score
-            for times, numbers, label, score in zip(seconds, frames, self.labels, scores)
+        """A dict for each span, with its seconds, frames, label and any score, as in a result file."""
+        unknown = [[None, None]] * len(self)
+        seconds = unknown if self.seconds is None else self.seconds.tolist()
+        frames = unknown if self.frames is None else self.frames.tolist()
+        rows = [
+            {"start": start, "end": end, "start_frame": start_frame, "end_frame": end_frame, "label": label}
+            for (start, end), (start_frame, end_frame), label in zip(seconds, frames, self.labels)
         ]
+        if self.scores is not None:
+            for row, score in zip(rows, self.scores.tolist()):
+                row["score"] = score
+        return rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from scenessl.core.timeline import Source
 LABEL = re.compile(r"\d\d[:;]\d\d[:;]\d\d[:;.]\d{2,3}")
 _WHOLE_SECONDS = slice(0, len("HH:MM:SS"))
 _LEAST_TIMECODE_RATE = 24
+_MOST_TIMECODE_RATE = 60
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,12 @@ class Timecode:
     """The count of the video's first frame."""
 
     @classmethod
-    def of(cls, source: Source) -> "Timecode":
-        """A video's own timecode, or one from zero if it has none."""
+    def of(cls, source: Source, written_like: str | None = None) -> "Timecode":
+        """A video's timecode. If it has none it counts from zero, dropping frames if the label `written_like` does."""
         rate = source.rate or Fraction(25)
         label = source.timecode or ""
         if not LABEL.fullmatch(label):
-            return cls(rate)
+            return cls(rate, written_like is not None and _is_drop_frame(written_like, rate))
         drop_frame = _is_drop_frame(label, rate)
         return cls(rate, drop_frame, cls(rate, drop_frame).frames_to(label))
 
@@ -39,9 +40,13 @@ class Timecode:
 
     def frames_to(self, label: str) -> int:
         """Frames from the video's first frame to a label."""
-        hours, minutes, seconds, frames = map(int, re.split("[:;.]", label))
+        hours, minutes, seconds, frames = _numbers(label)
         minutes += 60 * hours
         return (60 * minutes + seconds) * self._base + frames - self._dropped * (minutes - minutes // 10) - self.first
+
+    def has(self, label: str) -> bool:
+        """Whether the count ever shows a label. It never shows 00:00:01:99, nor one that drop-frame skips."""
+        return _numbers(self.label(self.frames_to(label))) == _numbers(label)
 
     def label(self, frame: int) -> str:
         """Of a frame counted from the video's first."""
@@ -67,6 +72,18 @@ def label_at_full_rate(label: str, count: int, rate: Fraction) -> str:
         if full[_WHOLE_SECONDS] == label[_WHOLE_SECONDS]:
             return full
     return label
+
+
+def could_start_a_video(label: str, rate: Fraction | None) -> bool:
+    """Footage that was slowed down keeps the timecode of the rate that it was shot at."""
+    if not LABEL.fullmatch(label):
+        return False
+    _, minutes, seconds, frames = _numbers(label)
+    return minutes < 60 and seconds < 60 and frames < max(rate or 0, _MOST_TIMECODE_RATE)
+
+
+def _numbers(label: str) -> list[int]:
+    return [int(number) for number in re.split("[:;.]", label)]
 
 
 def _is_drop_frame(label: str, rate: Fraction) -> bool:

@@ -137,6 +137,7 @@ class Timeline:
     seconds: np.ndarray | None = None
     """`[unit, 2]` start and end as a player shows them, where known."""
     source: Source = field(default_factory=Source)
+    """The video's `path`, `fps`, `display_size` and first `timecode`, as far as they are known."""
     transitions: list[Transition | None] | None = None
     """How each shot begins, where a detector has said. The later pieces of a take that was split have None."""
 
@@ -162,7 +163,10 @@ class Timeline:
     @classmethod
     def from_frames(cls, frames: Any, fps: float | None = None) -> Self:
         """A timeline at a constant frame rate, or at an unknown one."""
-        frames = np.asarray(frames, np.int64)
+        frames = np.asarray(frames)
+        if not (np.abs(frames.astype(np.float64)) < MAX_TIME).all():
+            raise BadValueError("a frame's number is too large, or is not a number")
+        frames = frames.astype(np.int64, copy=False)
         if fps is None:
             return cls(len(frames), frames)
         if not 0 < fps < _MAX_RATE:
@@ -218,9 +222,11 @@ def clock_text(seconds: float) -> str:
 
 
 def clock_seconds(text: str) -> float | None:
-    """The seconds in `83.5`, `1:23.5` or `0:01:23,5`; None for any other text."""
+    """The seconds in `83.5`, `1:23.5` or `0:01:23,5`; None for any other text, and for a slip such as `1:75`."""
     clock = re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?)", text)
     if not clock:
         return None
     hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in clock.groups())
+    if (clock[2] and seconds >= 60) or (clock[1] and minutes >= 60):
+        return None
     return 3600 * hours + 60 * minutes + seconds

@@ -9,7 +9,7 @@ import numpy as np
 from scenessl.core.errors import InputError, MismatchError, require
 from scenessl.core.labels import BOUNDARY, UNKNOWN, scene_numbers
 from scenessl.core.segments import Result, Segments, Title
-from scenessl.core.timeline import Timeline
+from scenessl.core.timeline import Source, Timeline
 from scenessl.datasets.copies import Unit, shared_unit
 from scenessl.datasets.times import TypedTime, rising_seconds
 from scenessl.runtime.tables import Table
@@ -75,6 +75,12 @@ class FirstShots(Annotation):
         return np.isin(np.arange(1, count), self.starts).astype(np.int64)
 
 
+def _whole_length(source: Source, unit: Unit) -> float:
+    """Of the video, since a timeline may be of only a stretch of it. It is 0 where it is not known."""
+    seconds = source.duration or 0
+    return seconds if unit == "seconds" else source.frame_at(seconds)
+
+
 @dataclass(frozen=True, eq=False)
 class Stretches(Annotation):
     """Scenes as `[scene, 2]` ranges, in order."""
@@ -95,8 +101,9 @@ class Stretches(Annotation):
         """For each shot, the range that it overlaps most, or the nearest where it lies in a gap."""
         shots = self.shots(timeline)
         starts, ends = self.ranges.T
-        if starts[-1] > _PAST_THE_END * shots[-1, 1]:
-            length = f"{shots[-1, 1]:g} {self.unit}"
+        films_end = max(shots[-1, 1], _whole_length(timeline.source, self.unit))
+        if starts[-1] > _PAST_THE_END * films_end:
+            length = f"{films_end:g} {self.unit}"
             raise MismatchError(f"{self.origin}: a scene starts at {starts[-1]:g}, but the film has {length}")
         earliest = (np.searchsorted(starts, shots[:, 0], "right") - 1).clip(0)
         latest = np.searchsorted(starts, shots[:, 1])
@@ -136,7 +143,11 @@ def _from_starts(path: Path, starts: np.ndarray, titles: list[str], unit: Unit, 
     scenes = Stretches(path, np.column_stack([edges[:-1], edges[1:]]), unit, names)
 
     # Minutes written as 1.20, and a spreadsheet's fractions of a day, are both far too small.
-    holding = np.searchsorted(scenes.shots(timeline)[1:, 0], starts, "right")
+    shots = scenes.shots(timeline)
+    holding = np.searchsorted(shots[1:, 0], starts, "right")
+    begins_later = timeline.frames is not None and timeline.frames[0, 0] > 0
+    if starts[0] >= shots[-1, 1] or (begins_later and starts[-1] < shots[0, 0]):
+        return scenes  # the timeline is a stretch that lies within one scene
     says_one_scene = len(starts) == 1 and starts[0] <= _FILMS_OPENING
     # Two starts in a shot may be its two ends, typed a little off.
     marks_a_cut = len(starts) <= 2 and (scenes.labels(timeline) == BOUNDARY).any()
@@ -212,3 +223,12 @@ class ResultScenes(Fitted):
         shots = getattr(described, unit)
         ranges = np.column_stack([shots[self.scenes.start, 0], shots[self.scenes.end - 1, 1]])
         return Stretches(self.path, ranges, unit, self.scenes.titles)
+
+    def labels(self, timeline: Timeline) -> np.ndarray:
+        """A result for a stretch says nothing of the cuts outside it."""
+        fitted = self.fitted(timeline)
+        labels = fitted.labels(timeline)
+        if isinstance(fitted, Stretches):
+            cuts = fitted.shots(timeline)[1:, 0]
+            labels[(cuts <= fitted.ranges[0, 0]) | (cuts >= fitted.ranges[-1, 1])] = UNKNOWN
+        return labels

@@ -11,11 +11,11 @@ import numpy as np
 from scenessl.core.errors import InputError, reading, require
 from scenessl.core.spans import Spans
 from scenessl.core.timeline import MAX_TIME
-from scenessl.datasets.records import class_key, read_records, video_key
+from scenessl.datasets.records import class_key, read_numbered_names, read_records, video_key
 from scenessl.runtime.files import PathLike, existing, visible
 from scenessl.runtime.progress import log
 from scenessl.runtime.shapes import Number, load_json, shaped
-from scenessl.runtime.tables import Table, number, read_lines
+from scenessl.runtime.tables import Table, number
 from scenessl.store.results import is_result, read_actions
 
 _SPLITS = {"training": "train", "validation": "val", "testing": "test"}
@@ -108,10 +108,7 @@ class Detections:
 
     def _read(self, path: Path) -> None:
         if path.name.lower() == _CLASS_LIST:
-            for line in read_lines(path):
-                code, _, name = " ".join(line.text.split()).partition(" ")
-                require(name, f"{path}, line {line.number}: expected a number and a class")
-                self.numbers[code] = name
+            self.numbers |= {str(code): name for code, name in read_numbered_names(path)}
         elif path.suffix.lower() == ".json":
             self._read_json(path)
         else:

@@ -13,10 +13,10 @@ import numpy as np
 
 from scenessl.core.errors import InputError, require
 from scenessl.core.spans import runs
-from scenessl.datasets.records import class_key, video_key
+from scenessl.datasets.records import class_key, read_numbered_names, video_key
 from scenessl.runtime.arrays import LONE, read_arrays
 from scenessl.runtime.files import PathLike, existing, visible
-from scenessl.runtime.tables import Line, Table, has_content, number, parse_table, read_lines, read_table, read_text
+from scenessl.runtime.tables import Line, Table, has_content, number, parse_table, read_lines, read_text
 from scenessl.store.results import read_actions
 
 MAX_FRAMES = 20_000_000
@@ -149,9 +149,7 @@ def read_frame_labels(path: Path) -> np.ndarray:
 
 def read_mapping(path: PathLike) -> dict[str, str]:
     """From lines of `NUMBER NAME`: the number of each name. Several names may share one."""
-    table = read_table(existing(path), {})
-    names = table.texts(1, to_the_end=True)
-    return {class_key(name): str(code) for code, name in zip(table.whole_numbers(0).tolist(), names)}
+    return {class_key(name): str(code) for code, name in read_numbered_names(existing(path))}
 
 
 def label_files(root: Path, results: bool = False) -> list[Path]:

@@ -80,6 +80,7 @@ class SceneLabels:
         self.uncertain = uncertain
         self.splits: dict[str, list[str]] = {}
         self._bundled: dict[str, Annotation] = {}
+        self._tables: dict[Path, Annotation | None] = {}
         self._shots = ShotLists(self.path, among_labels=True)
         self._annotators: list[dict[str, list[Path]]] = []
         if self.path.is_dir():
@@ -131,6 +132,14 @@ class SceneLabels:
                     results[result.source.signature].append((file, result.source))
         return results
 
+    def _read_file(self, path: Path) -> Annotation | None:
+        """A table is parsed once. Results are not kept, since a library's would fill the memory."""
+        if path.suffix.lower() == ".json":
+            return read_annotation(path)
+        if path not in self._tables:
+            self._tables[path] = read_annotation(path)
+        return self._tables[path]
+
     def _named(self, name: str) -> list[Annotation]:
         if name_key(name) in self._bundled:
             return [self._bundled[name_key(name)]]
@@ -138,7 +147,7 @@ class SceneLabels:
         for annotator in self._annotators:
             files = _preferred(annotator.get(name_key(name), []))
             require(len(files) < 2, f"{self.path}: {' and '.join(file.name for file in files)} both label {name}")
-            annotation = read_annotation(files[0]) if files else None
+            annotation = self._read_file(files[0]) if files else None
             if annotation:
                 found.append(annotation)
         return found

@@ -1,4 +1,4 @@
-"""Text tables whose rows each hold the name of a video: action labels, detections and clicks."""
+"""Text tables whose rows each hold the name of a video: action labels, detections and clicks. Also lists of classes."""
 
 import re
 import unicodedata
@@ -49,3 +49,9 @@ def read_records(path: Path) -> Table:
         )
     table.refuse([len(cells) < 2 for cells in table.rows], f"expected {_COLUMNS}")
     return table
+
+
+def read_numbered_names(path: Path) -> list[tuple[int, str]]:
+    """A list of classes, as lines of `NUMBER NAME`."""
+    table = read_table(path, {})
+    return list(zip(table.whole_numbers(0).tolist(), table.texts(1, to_the_end=True)))

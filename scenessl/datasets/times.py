@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenessl.core.errors import InputError
-from scenessl.core.timecode import Timecode
+from scenessl.core.timecode import LABEL, Timecode
 from scenessl.core.timeline import MAX_TIME, Source
 from scenessl.runtime.tables import Table, in_seconds, number_or_time
 
@@ -23,7 +23,6 @@ _END_TIME = rf"(?:\s*(?:{_DASHES}+>?|to)\s*{_CLOCK})?"
 _TIME_THEN_TITLE = re.compile(rf"(?:\d+[.)] +|[-*] +)?{_BRACKETED}{_END_TIME}(?::? +(?:{_DASHES} +)?(?P<title>.*))?")
 _TITLE_THEN_TIME = re.compile(rf"(?P<title>.*?\S)(?::| {_DASHES})? +{_BRACKETED}")
 _LONGEST_CHAPTER_LINE = 1000
-_TIMECODE = re.compile(r"(\d\d[:;]){3}\d\d")
 _OTHER_UNITS = {"ms", "msec", "milliseconds", "min", "mins", "minutes", "hours"}
 
 
@@ -87,16 +86,23 @@ def refuse_other_units(table: Table) -> None:
         raise InputError(f"{table.path}: its header says '{min(units)}', but times must be seconds or M:SS")
 
 
+def _seconds_at_timecode(table: Table, time: TypedTime, source: Source) -> float:
+    timecode = Timecode.of(source, written_like=time.text)
+    if not timecode.has(time.text):
+        raise table.error(time.row, f"there is no timecode {time.text} at {float(timecode.rate):.5g} frames a second")
+    frame = timecode.frames_to(time.text)
+    if frame < 0:
+        raise table.error(time.row, f"{time.text} is before the film's first timecode, {source.timecode}")
+    return source.seconds_at(frame)
+
+
 def rising_seconds(table: Table, times: list[TypedTime], source: Source) -> np.ndarray:
     """From seconds, `M:SS`, `H:MM:SS`, or timecodes as the film's own track counts them."""
     found: list[float] = []
     for time in times:
         seconds = number_or_time(time.text)
-        if seconds is None and _TIMECODE.fullmatch(time.text) and source.rate:
-            frame = Timecode.of(source).frames_to(time.text)
-            if frame < 0:
-                raise table.error(time.row, f"{time.text} is before the film's first timecode, {source.timecode}")
-            seconds = source.seconds_at(frame)
+        if seconds is None and LABEL.fullmatch(time.text) and "." not in time.text and source.rate:
+            seconds = _seconds_at_timecode(table, time, source)
         if seconds is None or not 0 <= seconds < MAX_TIME:
             raise table.error(time.row, f"{time.text[:40]!r} is not a time such as 83.5, 1:23.5 or 0:01:23.5")
         if found and seconds <= found[-1]:

@@ -13,3 +13,15 @@ def harmless_route(target: Path, folder: Path) -> str | None:
     if turning_point == turning_point.parent or turning_point in Path.home().resolve().parents:
         return None
     return Path(os.path.relpath(target, folder)).as_posix()
+
+
+def route_to_encoder(encoder: str | None, folder: Path) -> str | None:
+    """For a file in `folder` to keep beside the absolute path of a RUN. None for a model's name."""
+    return harmless_route(Path(encoder), folder) if encoder and Path(encoder).is_absolute() else None
+
+
+def encoder_now(encoder: str | None, route: str | None, folder: Path) -> str | None:
+    """Where a RUN is, if it has moved together with the file that names it."""
+    if encoder and route and not os.path.exists(encoder) and os.path.exists(folder / route):  # noqa: PTH110 (any text)
+        return str((folder / route).resolve())
+    return encoder

@@ -21,6 +21,7 @@ Names = Mapping[str, Sequence[str]]
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;,|"
+_NO_BREAK_SPACE = "\xa0"
 _LARGEST_WHOLE = 10**15
 _TOP_ROWS = _SAMPLED_ROWS = 20
 _VALUE = re.compile(r"[+-]?(\d[\d.,:;~]*(-\d+)?|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
@@ -137,6 +138,7 @@ def read_table(path: Path, names: Names) -> Table:
 
 def parse_table(path: Path, lines: list[Line], names: Names, only_text: bool = False) -> Table:
     """Finds the separator, and where the data start. With `only_text`, rows need not hold numbers."""
+    lines = [Line(line.number, line.text.replace(_NO_BREAK_SPACE, " ").strip(" ")) for line in lines]
     separator = _separator(lines)
     rows = _split(path, lines, separator)
     first, named = _start_of_data(rows, lines, names, only_text)

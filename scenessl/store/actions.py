@@ -4,14 +4,13 @@ from dataclasses import replace
 from typing import Any, Required, TypedDict
 
 import numpy as np
-import xxhash
 
 from scenessl.core.errors import BadValueError, expect
 from scenessl.core.spans import Actions, Spans
 from scenessl.core.timeline import MAX_TIME, Source
 from scenessl.runtime.files import digest
 from scenessl.runtime.shapes import Number, Whole, shaped
-from scenessl.store.edits import Json, Span, edited_parts, facts_of, part, ranges_of
+from scenessl.store.edits import Json, Span, edited_parts, facts_of, mark, marks_in, part, ranges_of
 
 
 class _Segment(Span, total=False):
@@ -36,7 +35,6 @@ class _Found(TypedDict, total=False):
 
 FIELDS = set(_Found.__annotations__)
 FIELDS_IN_LISTS = {"segments": set(_Segment.__annotations__)}
-_MARK_LENGTH = 4
 _MARKS_PLACE = 4
 
 
@@ -55,10 +53,7 @@ def _parts(actions: Actions) -> dict[str, str]:
 
 
 def _marks(ranges: np.ndarray | None) -> list[str]:
-    """A tiny hash of each segment's times, or frames, which shows the edited ones even if others come and go."""
-    if ranges is None:
-        return []
-    return [xxhash.xxh32_hexdigest(row.tobytes())[:_MARK_LENGTH] for row in ranges.astype("<f8")]
+    return [] if ranges is None else [mark(row) for row in ranges]
 
 
 def actions_checksum(actions: Actions) -> str:
@@ -96,9 +91,8 @@ def _segments(items: list[_Segment], source: Source) -> Spans:
 
 
 def _were_written(ranges: np.ndarray, checksum: str) -> np.ndarray:
-    marks = "".join(checksum.split("-")[_MARKS_PLACE:])
-    written = {marks[start : start + _MARK_LENGTH] for start in range(0, len(marks), _MARK_LENGTH)}
-    return np.array([mark in written for mark in _marks(ranges)], bool)
+    written = marks_in("".join(checksum.split("-")[_MARKS_PLACE:]))
+    return np.array([mark(row) in written for row in ranges], bool)
 
 
 def _in_step(spans: Spans, source: Source, edited: set[str], checksum: str) -> Spans:
@@ -107,9 +101,8 @@ def _in_step(spans: Spans, source: Source, edited: set[str], checksum: str) -> S
         return spans
     nominal = source.frame_at(spans.seconds).clip(0)
     apart = np.abs(nominal - spans.frames) > 1
-    has_old_times, has_old_frames = (
-        _were_written(ranges, checksum)[:, None] for ranges in (spans.seconds, spans.frames)
-    )
+    has_old_times = _were_written(spans.seconds, checksum)[:, None]
+    has_old_frames = _were_written(spans.frames, checksum)[:, None]
     frames_lead = (has_old_times & ~has_old_frames) | ("seconds" not in edited)
     seconds = np.where(apart & frames_lead, source.seconds_at(spans.frames), spans.seconds)
     return replace(spans, seconds=seconds, frames=np.where(apart & ~frames_lead, nominal, spans.frames))
@@ -139,7 +132,12 @@ def actions_from(value: Json, source: Source, checksum: str) -> Actions:
     edited = edited_parts(checksum, _parts(actions))
     if not segments:  # an empty list does not show whether frames and scores were known
         edited -= {"frames", "labels"}
-    segments = _in_step(segments, source, edited, checksum)
+    return replace(actions, segments=_in_step(segments, source, edited, checksum), corrected=bool(edited))
+
+
+def in_order(actions: Actions) -> Actions:
+    """A person may have added a segment anywhere in the list."""
+    segments = actions.segments
     ranges = segments.frames if segments.seconds is None else segments.seconds
     assert ranges is not None
-    return replace(actions, segments=segments.take(np.argsort(ranges[:, 0], kind="stable")), corrected=bool(edited))
+    return replace(actions, segments=segments.take(np.argsort(ranges[:, 0], kind="stable")))

@@ -1,6 +1,6 @@
 """Noticing what a person has edited in a result file, and keeping what they added to it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict
 
@@ -13,6 +13,7 @@ from scenessl.runtime.shapes import Number, Whole
 
 Json = dict[str, Any]
 _PART_LENGTH = 8
+_MARK_LENGTH = 6
 
 
 class Span(TypedDict, total=False):
@@ -37,6 +38,15 @@ def part(*values: object) -> str:
     return digest(hashed)[:_PART_LENGTH]
 
 
+def mark(numbers: object) -> str:
+    """A tiny hash of one segment's times or frames. It shows which were edited, even if others come and go."""
+    return xxhash.xxh32_hexdigest(np.asarray(numbers, "<f8").tobytes())[:_MARK_LENGTH]
+
+
+def marks_in(joined: str) -> set[str]:
+    return {joined[start : start + _MARK_LENGTH] for start in range(0, len(joined), _MARK_LENGTH)}
+
+
 def facts_of(source: Source) -> Json:
     """What is said of a video, apart from where it is."""
     facts = asdict(source) | {"offset": float(source.offset), "path": None, "relative_path": None}
@@ -53,8 +63,13 @@ def _anchor(place: int, item: Json) -> str:
     return str(place if item.get("start_frame") is None else (item["start_frame"], item.get("label")))
 
 
-def find_extras(value: Json, known: Collection[str], known_in_lists: Mapping[str, set[str]]) -> Json:
-    """The fields that scenessl does not know: at the top, in the source, and in the items of each of its lists."""
+def find_extras(
+    value: Json, known: Collection[str], known_in_lists: Mapping[str, set[str]], as_understood: Callable[[], Json]
+) -> Json:
+    """The fields that scenessl does not know: at the top, in the source, and in the items of each of its lists.
+
+    `as_understood` gives the same lists with every edit applied, since an item may have been moved as well.
+    """
     extras = {name: field for name, field in value.items() if name not in known and name not in known_in_lists}
     in_source = {key: field for key, field in value.get("source", {}).items() if key not in Source.__annotations__}
     if in_source:
@@ -63,7 +78,7 @@ def find_extras(value: Json, known: Collection[str], known_in_lists: Mapping[str
         for place, item in enumerate(value.get(name) or []):
             if not item.keys() <= known_fields:
                 added = {key: field for key, field in item.items() if key not in known_fields}
-                extras.setdefault(name, {})[_anchor(place, item)] = added
+                extras.setdefault(name, {})[_anchor(place, as_understood()[name][place])] = added
     return extras
 
 

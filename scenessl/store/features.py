@@ -14,6 +14,7 @@ from scenessl.core.rows import Windowing
 from scenessl.core.timeline import Source, Timeline, Transition
 from scenessl.runtime.arrays import array_shapes, read_arrays
 from scenessl.runtime.files import PathLike, atomic, existing
+from scenessl.runtime.routes import encoder_now, route_to_encoder
 from scenessl.runtime.shapes import parse_json, shaped
 from scenessl.runtime.tables import read_matrix
 from scenessl.store.signals import from_group, in_group, json_array, signal_arrays, signals_from
@@ -34,12 +35,15 @@ class Origin:
     windowing: Windowing | None = None
     quick: Space | None = None
     """The encoder of the further vectors that are kept for finding scenes."""
+    encoder_route: str | None = None
+    """From the file's folder to the encoder's RUN."""
 
 
 def write_features(path: Path, features: Features, settings: str, shard: str | None = None) -> None:
     timeline = features.timeline
     quick_space = features.quick.space if features.quick else None
-    origin = Origin(features.space, timeline.source, settings, shard, features.windowing, quick_space)
+    route = route_to_encoder(features.space.encoder, path.parent)
+    origin = Origin(features.space, timeline.source, settings, shard, features.windowing, quick_space, route)
     arrays: dict[str, Any] = {"features": features.vectors, "origin": json.dumps({"format": FORMAT} | asdict(origin))}
     if timeline.frames is not None:
         arrays["frames"] = timeline.frames
@@ -66,7 +70,9 @@ def read_origin(path: Path) -> Origin | None:
             return None
         fields = parse_json(str(arrays["origin"]), dict[str, Any])
         check_format(path, fields.get("format"), FORMAT)
-        return shaped(fields, Origin)
+        origin: Origin = shaped(fields, Origin)
+    encoder = encoder_now(origin.space.encoder, origin.encoder_route, path.parent)
+    return replace(origin, space=replace(origin.space, encoder=encoder))
 
 
 def _is_ours(name: str) -> bool:

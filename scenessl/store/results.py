@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import asdict, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypedDict
 
-from scenessl.core.errors import InputError, check_format, expect, reading, require
+from scenessl.core.errors import BadValueError, InputError, check_format, expect, reading, require
 from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
-from scenessl.core.timecode import LABEL
+from scenessl.core.timecode import could_start_a_video
 from scenessl.core.timeline import Source
 from scenessl.runtime.files import PathLike, existing, write_text
 from scenessl.runtime.shapes import Number, load_json, shaped
@@ -84,10 +85,18 @@ def _check_edits(result: Result | Actions, head: _Head) -> None:
     """Refuses the edits that could not be honoured."""
     timecode = result.source.timecode
     if result.corrected and timecode:
-        expect(LABEL.fullmatch(timecode), f"the timecode {timecode[:40]!r} is not written as 01:00:00:00")
+        is_timecode = could_start_a_video(timecode, result.source.rate)
+        expect(is_timecode, f"the timecode {timecode[:40]!r} is not one such as 01:00:00:00")
     if not result.corrected:
         for key, value in _extent(result).items():
             expect(head.get(key, value) == value, f"'{key}' is where the last shot ends, which is {value}")
+
+
+def _check_can_be_written(extras: Json) -> None:
+    try:
+        json.dumps(extras, allow_nan=False)
+    except ValueError:
+        raise BadValueError("a field that was added holds NaN or infinity, which JSON lacks") from None
 
 
 def result_from_json(value: Any, origin: object) -> Result | Actions:
@@ -104,7 +113,11 @@ def result_from_json(value: Any, origin: object) -> Result | Actions:
         kind = shots if "shots" in value else actions
         result = (shots.shots_from if kind is shots else actions.actions_from)(value, source, checksum)
         _check_edits(result, head)
-    extras = find_extras(value, {*_Head.__annotations__, *kind.FIELDS}, kind.FIELDS_IN_LISTS)
+        known = {*_Head.__annotations__, *kind.FIELDS}
+        extras = find_extras(value, known, kind.FIELDS_IN_LISTS, cache(partial(result_json, result)))
+        _check_can_be_written(extras)
+    if isinstance(result, Actions):
+        result = actions.in_order(result)
     corrected = bool(result.corrected or head.get("corrected") or extras or was_renamed)
     return replace(
         result, settings=head.get("settings"), corrected=corrected, reviewed=bool(head.get("reviewed")), extras=extras

@@ -12,7 +12,7 @@ from scenessl.core.errors import BadValueError, expect
 from scenessl.core.segments import Segments, Title
 from scenessl.core.timeline import Timeline
 from scenessl.runtime.shapes import Whole
-from scenessl.store.edits import Span
+from scenessl.store.edits import Span, mark
 
 _TYPED_SECONDS = 0.02
 """How far a typed time may lie from the cut that it means."""
@@ -25,7 +25,15 @@ class Scene(Span, total=False):
     title_generated: bool
 
 
-class _Mark(NamedTuple):
+def edge_marks(scenes: Segments) -> str:
+    """For the checksum: where each scene starts and ends, which tells a typed time from one left behind."""
+    ranges = scenes.timeline.seconds if scenes.timeline.frames is None else scenes.timeline.frames
+    if ranges is None:
+        return ""
+    return "".join(map(mark, np.union1d(ranges[scenes.start, 0], ranges[scenes.end - 1, 1])))
+
+
+class _Place(NamedTuple):
     """Where a time or a frame puts one side of a scene."""
 
     cut: int
@@ -40,6 +48,8 @@ class WrittenScenes:
     numbers_were_edited: bool
     """Of the scenes' shots or the shots' frames."""
     cuts_were_moved: bool
+    written_edges: set[str]
+    """The `edge_marks` from before any edit. Release 0.2.0 kept none."""
 
     def read(self) -> Segments:
         expect(self.scenes, "it has an empty list of scenes")
@@ -85,17 +95,18 @@ class WrittenScenes:
         keys = [key for key in (side, f"{side}_frame") if scene.get(key) is not None]
         if keys and self._is_at_its_shot(scene, side, keys):
             return set()
-        marks = [self._mark(key, scene[key], number) for key in keys]
-        if f"{side}_shot" in scene:
-            are_alike = len({(mark.cut, mark.fault is None) for mark in marks}) == 1  # so neither was edited alone
-            if are_alike and (self.numbers_were_edited or self.cuts_were_moved):
+        places = [self._place(key, scene[key], number) for key in keys]
+        if f"{side}_shot" in scene and keys:
+            are_alike = len({(place.cut, place.fault is None) for place in places}) == 1  # so neither was edited alone
+            was_typed = bool(self.written_edges) and mark(scene[keys[-1]]) not in self.written_edges
+            if are_alike and not was_typed and (self.numbers_were_edited or self.cuts_were_moved):
                 return set()
-            if self.cuts_were_moved:
-                marks = [mark for mark in marks if not mark.fault]
-        for mark in marks:
-            if mark.fault:
-                raise BadValueError(mark.fault)
-        return {mark.cut for mark in marks}
+            if self.cuts_were_moved and not are_alike:
+                places = [place for place in places if not place.fault]
+        for place in places:
+            if place.fault:
+                raise BadValueError(place.fault)
+        return {place.cut for place in places}
 
     def _is_at_its_shot(self, scene: Any, side: str, keys: list[str]) -> bool:
         """As every side is in a result that nobody has edited."""
@@ -112,15 +123,15 @@ class WrittenScenes:
                 edges[f"start{unit}"], edges[f"end{unit}"] = ranges.T.tolist()
         return edges
 
-    def _mark(self, key: str, value: float, number: int) -> _Mark:
+    def _place(self, key: str, value: float, number: int) -> _Place:
         side, _, unit = key.partition("_")
         if key not in self._edges:
-            return _Mark(0, f"scene {number} has a {key}, but the shots have none; give its {side}_shot")
+            return _Place(0, f"scene {number} has a {key}, but the shots have none; give its {side}_shot")
         edges = self._edges[key]
         shot = min(bisect_left(edges, value), len(edges) - 1)
         if shot and value - edges[shot - 1] <= edges[shot] - value:
             shot -= 1
         cut = shot if side == "start" else shot + 1
         if abs(edges[shot] - value) <= (0 if unit else _TYPED_SECONDS):
-            return _Mark(cut, None)
-        return _Mark(cut, f"the {key} of scene {number} is {value}, which is at no cut; the nearest is {edges[shot]}")
+            return _Place(cut, None)
+        return _Place(cut, f"the {key} of scene {number} is {value}, which is at no cut; the nearest is {edges[shot]}")

@@ -1,7 +1,7 @@
 """The shots and scenes in a result file. An edit of either is honoured, or else refused by name."""
 
 from dataclasses import replace
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from scenessl.core.segments import Result, Title
 from scenessl.core.timeline import Source, Timeline, Transition, TransitionKind
 from scenessl.runtime.files import digest
 from scenessl.runtime.shapes import Number, Whole, shaped
-from scenessl.store.edits import Json, Span, edited_parts, facts_of, part, ranges_of
-from scenessl.store.scenes import Scene, WrittenScenes
+from scenessl.store.edits import Json, Span, facts_of, marks_in, part, ranges_of
+from scenessl.store.scenes import Scene, WrittenScenes, edge_marks
 
 
 class _Shot(Span, total=False):
@@ -31,6 +31,17 @@ FIELDS = set(_Found.__annotations__)
 FIELDS_IN_LISTS = {"shots": set(_Shot.__annotations__), "scenes": set(Scene.__annotations__)}
 _STEADY = "steady"
 _EVIDENCE_DIGITS = 3
+
+
+class _Checksum(NamedTuple):
+    """Release 0.2.0 wrote only the first part."""
+
+    numbers: str
+    frames: str = ""
+    seconds: str = ""
+    rest: str = ""
+    rate: str = ""
+    edges: str = ""
 
 
 def _is_steady(timeline: Timeline) -> bool:
@@ -59,7 +70,8 @@ def shots_checksum(result: Result) -> str:
     timeline = result.timeline
     numbers = _numbers_part(timeline.frames, result.scenes.end.tolist() if result.scenes else None)
     rate = _STEADY if _is_steady(timeline) else "varying"
-    return "-".join([numbers, part(timeline.frames), part(timeline.seconds), _rest_part(result), rate])
+    edges = edge_marks(result.scenes) if result.scenes else ""
+    return "-".join(_Checksum(numbers, part(timeline.frames), part(timeline.seconds), _rest_part(result), rate, edges))
 
 
 def shots_json(result: Result) -> Json:
@@ -112,17 +124,24 @@ def _transition(shot: _Shot) -> Transition | None:
     return Transition(kind, shot.get("transition_frames"), shot.get("transition_blank", False)) if kind else None
 
 
-def _timeline(shots: list[_Shot], source: Source, checksum: str, scene_ends: list[int] | None) -> tuple[Timeline, bool]:
+def _timeline(
+    shots: list[_Shot], source: Source, written: _Checksum, scene_ends: list[int] | None
+) -> tuple[Timeline, bool]:
     """With whether its times or frames were edited."""
     frames, seconds = ranges_of(shots, "start_frame", "end_frame"), ranges_of(shots, "start", "end")
-    numbers, _, later_parts = checksum.partition("-")
-    edited = edited_parts(later_parts, {"frames": part(frames), "seconds": part(seconds)}) if later_parts else set()
+    edited = set()
+    if written.frames and written.frames != part(frames):
+        edited.add("frames")
+    if written.seconds and written.seconds != part(seconds):
+        edited.add("seconds")
     if source.rate and frames is not None:
         seconds = np.full_like(frames, np.nan) if seconds is None else seconds
-        was_steady = _STEADY in checksum
+        was_steady = written.rate == _STEADY
         # Release 0.2.0 hashed only the frames. If those that the times imply have that hash, they are what it wrote.
-        if not later_parts and numbers == _numbers_part(_frames_at(seconds, source), scene_ends):
-            was_steady, edited = True, set() if numbers == _numbers_part(frames, scene_ends) else {"frames"}
+        if not written.frames and written.numbers == _numbers_part(_frames_at(seconds, source), scene_ends):
+            was_steady = True
+            if written.numbers != _numbers_part(frames, scene_ends):
+                edited.add("frames")
         frames, seconds = _in_step(frames, seconds, source, edited, was_steady)
     for ranges, name in ((frames, "start_frame and end_frame"), (seconds, "start and end")):
         if ranges is not None:
@@ -148,18 +167,19 @@ def shots_from(value: Json, source: Source, checksum: str) -> Result:
     expect(found["shots"], "there are no shots")
     scenes = found.get("scenes")
     ends = None if scenes is None else [scene["end_shot"] for scene in scenes if "end_shot" in scene]
-    timeline, cuts_were_moved = _timeline(found["shots"], source, checksum, ends)
+    written = _Checksum(*checksum.split("-")[: len(_Checksum._fields)])
+    timeline, cuts_were_moved = _timeline(found["shots"], source, written, ends)
     result = Result(timeline)
     if "boundary_scores" in found:
         scores = _for_each_cut(found["boundary_scores"], "boundary_scores", timeline)
         expect(((scores >= 0) & (scores <= 1)).all(), "'boundary_scores' must be numbers from 0 to 1")
         evidence = {name: _for_each_cut(row, "evidence", timeline) for name, row in found.get("evidence", {}).items()}
         result = replace(result, boundary_scores=scores, evidence=evidence)
-    numbers, *later_parts = checksum.split("-")
-    numbers_were_edited = numbers != _numbers_part(timeline.frames, ends)
+    numbers_were_edited = written.numbers != _numbers_part(timeline.frames, ends)
     if scenes is not None:
-        result = replace(result, scenes=WrittenScenes(scenes, timeline, numbers_were_edited, cuts_were_moved).read())
+        as_written = WrittenScenes(scenes, timeline, numbers_were_edited, cuts_were_moved, marks_in(written.edges))
+        result = replace(result, scenes=as_written.read())
     scenes_were_moved = result.scenes is not None and result.scenes.end.tolist() != ends
     # Release 0.2.0 did not hash the rest, and wrote no titles.
-    rest_was_edited = later_parts[2] != _rest_part(result) if len(later_parts) > 2 else bool(_titles(result))
+    rest_was_edited = written.rest != _rest_part(result) if written.rest else bool(_titles(result))
     return replace(result, corrected=cuts_were_moved or numbers_were_edited or scenes_were_moved or rest_was_edited)

@@ -8,10 +8,11 @@ import pytest
 
 import scenessl
 from scenessl.core.errors import reading
+from scenessl.core.labels import UNKNOWN
 from scenessl.core.segments import Result, Segments
 from scenessl.core.timeline import Source, Timeline
 from scenessl.datasets.detections import Detections
-from scenessl.datasets.labels import read_scenes
+from scenessl.datasets.labels import SceneLabels, read_scenes
 from scenessl.datasets.shot_lists import read_shot_list
 from scenessl.runtime.recipes import resolve
 from scenessl.store.results import write_result
@@ -66,6 +67,10 @@ def test_a_decimal_comma_decides_the_shot(tmp_path):
         ("0.00\n0.30\n1.10\n", "all fall inside the first shot"),
         ("0\n0.000347\n0.00081\n", "all fall inside the first shot"),
         ('start,title\n0,"One\n30"\n', "line 2: a quote is not closed"),
+        ("0:00\n0:75\n", "line 2: '0:75' is not a time"),
+        ("0:00:00\n0:60:01.50\n", "line 2: '0:60:01.50' is not a time"),
+        ("00:00:00:00\n00:00:41:25\n", "line 2: there is no timecode 00:00:41:25 at 25 frames"),
+        ("00:00:00:00\n00:00:71:00\n", "line 2: there is no timecode"),
         ("minutes\n11\n25\n", "says 'minutes'"),
         ("start,start\n30,40\n70,80\n", "two columns are named 'start'"),
     ],
@@ -81,6 +86,32 @@ def test_what_cannot_be_right_is_refused(tmp_path, text, cause):
 def test_a_shot_list_in_seconds_is_not_read_as_frames(tmp_path, text):
     shots = read_shot_list(put(tmp_path, text)).placed(FILM.source, "film")
     assert shots.frames[:, 0].tolist() == [0, 50, 75]
+
+
+def test_a_semicolon_marks_drop_frame_for_a_film_that_has_no_timecode(tmp_path):
+    # An hour of drop-frame timecode is 107,892 frames, and 108,000 without it.
+    film = Timeline.from_frames([[0, 107892], [107892, 108000], [108000, 109000]], 29.97)
+    assert read_scenes(put(tmp_path, "00:00:00;00\n01:00:00;00\n"), film).start.tolist() == [0, 1]
+    assert read_scenes(put(tmp_path, "00:00:00:00\n01:00:00:00\n"), film).start.tolist() == [0, 2]
+    with pytest.raises(scenessl.InputError, match="no timecode 00:01:00;01"):
+        read_scenes(put(tmp_path, "00:00:00;00\n00:01:00;01\n"), film)
+
+
+def test_a_no_break_space_is_a_space(tmp_path):
+    assert Detections([put(tmp_path, "video,start,end,label\na,1,2,pour\xa0tea\n")]).classes == ["pour tea"]
+    assert read_scenes(put(tmp_path, "0:00\xa0One\n0:30\xa0Two\n"), FILM).titles[1].text == "Two"
+
+
+def test_labels_and_timelines_of_a_stretch(tmp_path):
+    source = Source("/film.mp4", "a", "25", [64, 36], duration=120.0)
+    film = replace(FILM, source=source)
+    stretch = Timeline(4, film.frames[2:6], film.seconds[2:6], source)
+    write_result(tmp_path / "film.json", Result(stretch, scenes=Segments.from_boundaries(stretch, np.arange(3) == 1)))
+    assert SceneLabels(tmp_path).read("film", film).tolist() == [[UNKNOWN] * 2 + [0, 1, 0] + [UNKNOWN] * 6]
+    for text, starts in (("0:00\n0:30\n1:50\n", [0, 1]), ("0:00\n0:10\n", [0]), ("1:50\n", [0])):
+        assert read_scenes(put(tmp_path, text), stretch).start.tolist() == starts
+    with pytest.raises(scenessl.MismatchError, match="the film has 120 seconds"):
+        read_scenes(put(tmp_path, "0:00\n3:00\n"), stretch)
 
 
 def test_actions_with_cells_to_spare_or_two_spellings_of_an_accent(tmp_path):

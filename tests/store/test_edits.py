@@ -73,6 +73,26 @@ def test_an_edit_of_shot_numbers_hides_no_edit_of_another_scene(edited):
         edited({"scenes.2.start": 3.7}, value)
 
 
+@pytest.mark.parametrize(
+    "other_edit",
+    [{"scenes.0.end_shot": 2, "scenes.1.start_shot": 2}, {"shots.0.end_frame": 20, "shots.1.start_frame": 20}],
+)
+def test_a_scene_moves_by_its_time_and_frame_together_whatever_else_was_edited(edited, other_edit):
+    moved = edited(other_edit | {"scenes.2.start": 4, "scenes.2.start_frame": 100}, written(ends=[1, 3, 5]))
+    assert moved.scenes.end.tolist() == [other_edit.get("scenes.0.end_shot", 1), 4, 5]
+    with pytest.raises(scenessl.InputError, match=r"start of scene 2 is 3\.6, which is at no cut"):
+        edited(other_edit | {"scenes.2.start": 3.6, "scenes.2.start_frame": 90}, written(ends=[1, 3, 5]))
+
+
+def test_a_note_stays_with_what_was_moved_or_added(edited):
+    scenes = result_json(edited({"scenes.1.start": 3, "scenes.1.note": "a", "scenes.2": {"start": 4, "note": "b"}}))
+    assert [scene.get("note") for scene in scenes["scenes"]] == [None, "a", "b"]
+    timeline = Timeline.from_frames([[0, 25], [25, 50]], 25)
+    value = result_json(scenessl.Actions.on(timeline, "finch", scenessl.Spans.of_units(timeline, np.arange(2))))
+    actions = result_json(edited({"segments.2": {"start": 0.4, "end": 0.8, "label": "run", "note": "c"}}, value))
+    assert [segment.get("note") for segment in actions["segments"]] == [None, "c", None]
+
+
 def test_a_cut_moves_by_its_frames_under_the_checksum_of_release_0_2_0(edited):
     value = written()
     value["checksum"] = value["checksum"].partition("-")[0]
@@ -124,6 +144,8 @@ def test_fields_of_ones_own_are_kept(edited):
         ({"shots.1.end_frame": 40, "shots.1.end": 1.2}, "times of shot 1 disagree"),
         ({"source.fps": "30"}, "fps"),
         ({"source.timecode": "1 hour"}, "timecode '1 hour'"),
+        ({"source.timecode": "01:00:00:99"}, "timecode '01:00:00:99'"),
+        ({"scenes.0.note": float("nan")}, "NaN"),
         ({"duration": 9}, "'duration' is where the last shot ends"),
         ({"scenes.0.title": ["a"]}, r"scenes\[0\].title"),
     ],

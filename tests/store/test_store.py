@@ -1,11 +1,14 @@
 import json
 import pickle
+import shutil
 
 import numpy as np
 import pytest
 
 import scenessl
+from scenessl.core.features import Features, Space
 from scenessl.core.timeline import Timeline
+from scenessl.store.features import read_features, write_features
 from scenessl.store.frames import FrameStore, Shard, write_shard
 
 
@@ -96,3 +99,12 @@ def test_a_badly_edited_result_is_refused(tmp_path, planted, change, cause):
     outcome.output.write_text(json.dumps(json.loads(outcome.output.read_text()) | change))
     with pytest.raises(scenessl.InputError, match=cause):
         scenessl.read_result(outcome.output)
+
+
+def test_features_find_their_encoder_whether_they_move_with_it_or_alone(tmp_path):
+    (tmp_path / "job/run").mkdir(parents=True)
+    features = Features(Timeline(2), np.eye(2, dtype=np.float32), Space(2, "abc", str(tmp_path / "job/run")))
+    write_features(tmp_path / "job/features/a.npz", features, "")
+    assert read_features(shutil.copy(tmp_path / "job/features/a.npz", tmp_path)).space == features.space
+    (tmp_path / "job").rename(tmp_path / "moved")
+    assert read_features(tmp_path / "moved/features/a.npz").space.encoder == str(tmp_path / "moved/run")
