@@ -67,6 +67,7 @@ def finetune(
     labels: PathLike,
     output: PathLike | None = None,
     config: FinetuneConfig | PathLike | None = None,
+    force: bool = False,
     **settings: Any,
 ) -> Trained:
     """Train a scene boundary head on features and labels.
@@ -77,6 +78,7 @@ def finetune(
             corrected or reviewed ones count.
         output: The RUN folder. By default one under checkpoints/.
         config: A YAML file, or the name of a shipped recipe.
+        force: Start the RUN again from its first step, in place of whatever it holds.
     """
     from scenessl.commands.inputs import find_sets
     from scenessl.datasets.labels import SceneLabels
@@ -88,7 +90,7 @@ def finetune(
     def prepare(config: FinetuneConfig) -> Finetuner:
         return Finetuner(_labelled_films(files, SceneLabels(labels, config.uncertain)), config, labels)
 
-    run, finetuner = find_run(FinetuneConfig, "finetune", config, settings, output, prepare)
+    run, finetuner = find_run(FinetuneConfig, "finetune", config, settings, output, prepare, force)
     if run.config.pretext != "none" and not run.has_checkpoint:
         # The pretext needs no labels, so it takes every input outside the validation and test splits.
         scene_labels = SceneLabels(labels)

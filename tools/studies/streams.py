@@ -17,7 +17,7 @@ from sklearn.metrics import average_precision_score
 
 import scenessl
 from scenessl.core.features import Features
-from scenessl.core.signals import SOUND, Series
+from scenessl.core.signals import SOUND, Series, Signals
 from scenessl.datasets.labels import SceneLabels
 from scenessl.encoder.config import QUICK_ENCODER
 from scenessl.encoder.models import Embedding
@@ -33,6 +33,7 @@ ADDED = {
     "subtitles": ["words", "subtitle"],
 }
 LOOP_SECONDS = 8
+DRAWS = 20
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,12 @@ def read(films: Path, work: Path) -> list[LabelledVideo]:
     return videos
 
 
-def row(title: str, videos: list[LabelledVideo], features_of: Callable[[LabelledVideo], Features]) -> list[str]:
-    scores = [average_precision_score(video.truth, scenessl.boundary_scores(features_of(video))) for video in videos]
+def row(title: str, videos: list[LabelledVideo], *draws: Callable[[LabelledVideo], Features]) -> list[str]:
+    """Each draw gives a video's features, and the figures are means over the draws."""
+    scores = [
+        np.mean([average_precision_score(video.truth, scenessl.boundary_scores(draw(video))) for draw in draws])
+        for video in videos
+    ]
     return [title, *(f"{100 * score:.1f}" for score in (*scores, np.mean(scores)))]
 
 
@@ -74,6 +79,14 @@ def with_sound(video: LabelledVideo, sound: Series) -> Features:
     return described(video.features, replace(footage, signals=replace(footage.signals, series={SOUND: looped})))
 
 
+def with_stray_sound(sounds: list[Series], draw: int, is_tested: bool, video: LabelledVideo) -> Features:
+    """The films' sound, begun at a random moment. Without its spectrum, it cannot be tested against the cuts."""
+    spectrum = np.vstack([sound.values for sound in sounds])
+    moved = np.roll(spectrum, np.random.default_rng(draw).integers(len(spectrum)), axis=0)
+    features = with_sound(video, Series(sounds[0].rate, moved))
+    return features if is_tested else replace(features, signals=Signals())
+
+
 def stream_rows(videos: list[LabelledVideo]) -> Iterator[list[str]]:
     names: list[str] = []
     yield row("the picture alone", videos, lambda video: video.features.bare())
@@ -87,6 +100,9 @@ def stream_rows(videos: list[LabelledVideo]) -> Iterator[list[str]]:
         start = len(longest.values) / longest.rate - 60
         music = Series(longest.rate, longest.between(start, start + LOOP_SECONDS))
         yield row("all, with a loop of music for sound", videos, lambda video: with_sound(video, music))
+        for title, is_tested in (("unrelated sound", True), ("unrelated sound that is always heeded", False)):
+            draws = [partial(with_stray_sound, sounds, draw, is_tested) for draw in range(DRAWS)]
+            yield row(f"all, with {title}", videos, *draws)
 
 
 def encoder_rows(videos: list[LabelledVideo], encoders: list[str]) -> Iterator[list[str]]:
