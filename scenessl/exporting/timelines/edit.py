@@ -1,5 +1,6 @@
 """What every timeline format says: which frames of which video lie where."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 from xml.etree import ElementTree
+
+import numpy as np
 
 from scenessl.core.errors import InputError, require
 from scenessl.core.timecode import Timecode
@@ -18,6 +21,8 @@ from scenessl.video.frame_folders import numbered_frames
 
 # For features from another tool, which say nothing of their video's size.
 _USUAL_SIZE = (1920, 1080)
+
+_Identity = tuple[str | None, str | None]
 
 
 @dataclass(frozen=True)
@@ -103,23 +108,24 @@ class Edit:
     @classmethod
     def of(cls, name: str, excerpts: Sequence[Excerpt]) -> Self:
         """Excerpts that are shorter than half a frame are left out."""
-        used_until: dict[tuple[str | None, str | None], float] = {}
+        by_video: dict[_Identity, list[Excerpt]] = defaultdict(list)
+        for excerpt in excerpts:
+            by_video[_identity(excerpt.source)].append(excerpt)
+        media = {key: Media.of(used[0].source, max(one.end for one in used)) for key, used in by_video.items()}
+        ranges = {key: iter(_frames_of(used)) for key, used in by_video.items()}
+        videos = list(media.values())
+        events: list[Event] = []
+        reached = 0
         for excerpt in excerpts:
             key = _identity(excerpt.source)
-            used_until[key] = max(used_until.get(key, 0), excerpt.end)
-        media: dict[tuple[str | None, str | None], Media] = {}
-        events: list[Event] = []
-        for excerpt in excerpts:
-            source, key = excerpt.source, _identity(excerpt.source)
-            if key not in media:
-                media[key] = Media.of(source, used_until[key])
-            start, end = max(int(source.frame_at(excerpt.start)), 0), int(source.frame_at(excerpt.end))
-            timeline_rate = next(iter(media.values())).rate
-            length = round((end - start) * timeline_rate / media[key].rate)
-            reached = events[-1].record_end if events else 0
+            start, end = next(ranges[key])
+            length = end - start
+            if media[key] is not videos[0]:
+                length = round(length * videos[0].rate / media[key].rate)
             if length > 0:
                 events.append(Event(one_line(excerpt.title), media[key], start, end, reached, reached + length))
-        return cls(one_line(name), events, list(media.values()))
+                reached += length
+        return cls(one_line(name), events, videos)
 
     @property
     def record(self) -> Timecode:
@@ -138,8 +144,14 @@ class Edit:
         return self.events[-1].record_end if self.events else 0
 
 
-def _identity(source: Source) -> tuple[str | None, str | None]:
+def _identity(source: Source) -> _Identity:
     return source.path, source.fps
+
+
+def _frames_of(excerpts: list[Excerpt]) -> list[list[int]]:
+    """The start and end of each of one video's excerpts."""
+    seconds = np.array([(excerpt.start, excerpt.end) for excerpt in excerpts])
+    return excerpts[0].source.frame_at(seconds).clip(min=0).tolist()
 
 
 def xml_text(root: ElementTree.Element) -> str:

@@ -38,12 +38,13 @@ def _list(edit: Edit, events: list[Event]) -> str:
             counting = _counting(source)
             lines.append(counting)
         source_times = f"{source.label(event.source_start)} {source.label(event.source_end)}"
-        record_times = f"{record.label(event.record_start)} {record.label(event.record_end)}"
+        record_start = record.label(event.record_start)
+        record_times = f"{record_start} {record.label(event.record_end)}"
         lines += [
             f"{number:03}  AX       {_tracks(event):5} C        {source_times} {record_times}",
             f"* FROM CLIP NAME: {event.media.name or event.title}",
             f"* COMMENT: {event.title}",
-            f"* LOC: {record.label(event.record_start)} BLUE    {event.title}",
+            f"* LOC: {record_start} BLUE    {event.title}",
         ]
     return "\n".join(lines) + "\n"
 
