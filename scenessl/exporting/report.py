@@ -127,6 +127,7 @@ def _timecode(source: Source) -> Json | None:
     timecode = Timecode.of(source)
     return {
         "rate": float(timecode.rate),
+        "base": max(round(timecode.rate), 1),  # a script would round 12.5 the other way
         "offset": source.offset,
         "first": timecode.first,
         "dropFrame": timecode.drop_frame,

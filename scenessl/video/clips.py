@@ -18,9 +18,12 @@ from scenessl.runtime.progress import Report, log
 from scenessl.video.clip_writer import SAMPLE_RATE, ClipWriter, layout_for
 from scenessl.video.decode import LAG_SECONDS, Decoder
 from scenessl.video.encode import Playable, open_mp4, writing
+from scenessl.video.opening import OpenVideo, open_video
+from scenessl.video.seeking import first_picture
 from scenessl.video.subtitle_tracks import subtitle_tracks
 
 _X264_OPTIONS = {"crf": "18", "preset": "veryfast"}
+_WORTH_SEEKING_SECONDS = 60
 
 Finished = Callable[[Path, Path], None]
 """Told a clip's path and where its whole content lies, just before that is moved into place."""
@@ -59,23 +62,25 @@ def write_clips(
     The ranges are times and not frames, since a damaged file loses other frames in each decoding.
     """
     titles = titles or {}
-    passes = _passes([_Wanted(start, end, path, titles.get(path)) for path, (start, end) in seconds.items()])
+    clips = [_Wanted(start, end, path, titles.get(path)) for path, (start, end) in seconds.items()]
+    with open_video(video, frame_rate) as opened:
+        _warn_of_lost_tracks(opened)
+        can_seek = first_picture(opened).stamp is not None
+    passes = _passes(clips, _WORTH_SEEKING_SECONDS if can_seek else math.inf)
 
     def report_pass(number: int, done: float) -> None:
         report((number + done) / len(passes))
 
     for number, wanted in enumerate(passes):
         with Decoder(video, exact=True, frame_rate=frame_rate, start=max(wanted[0].start, 0)) as decoder:
-            if number == 0:
-                _warn_of_lost_tracks(decoder)
             _Cutter(decoder, wanted, finished).cut(partial(report_pass, number))
 
 
-def _passes(wanted: list[_Wanted]) -> list[list[_Wanted]]:
-    """One pass cuts clips that follow each other, so actions that overlap take several."""
+def _passes(wanted: list[_Wanted], longest_gap: float) -> list[list[_Wanted]]:
+    """One pass cuts clips that follow each other, so those that overlap or lie far apart take several."""
     passes: list[list[_Wanted]] = []
     for clip in sorted(wanted):
-        free = [clips for clips in passes if clips[-1].end <= clip.start]
+        free = [clips for clips in passes if 0 <= clip.start - clips[-1].end <= longest_gap]
         if free:
             free[0].append(clip)
         else:
@@ -83,10 +88,10 @@ def _passes(wanted: list[_Wanted]) -> list[list[_Wanted]]:
     return passes
 
 
-def _warn_of_lost_tracks(decoder: Decoder) -> None:
-    for track in decoder.video.container.streams:
+def _warn_of_lost_tracks(video: OpenVideo) -> None:
+    for track in video.container.streams:
         if track.type in ("audio", "subtitle") and not track.codec_context:
-            log.warning("%s: its %s track %d cannot be decoded for clips", decoder.path, track.type, track.index)
+            log.warning("%s: its %s track %d cannot be decoded for clips", video.path, track.type, track.index)
 
 
 class _Cutter:

@@ -56,9 +56,9 @@ def read_timeline(key, text, rate):
     return otio.adapters.read_from_string(text, READERS[key], **({"rate": float(rate)} if key == "edl" else {}))
 
 
-def marker_titles(timeline):
+def markers_of(timeline):
     on_clips = [marker for clip in timeline.video_tracks()[0].find_clips() for marker in clip.markers]
-    return [marker.name for marker in [*timeline.tracks.markers, *on_clips]]
+    return [*timeline.tracks.markers, *on_clips]
 
 
 def frames_in(track):
@@ -201,7 +201,7 @@ def test_titles_stay_text_in_every_format(tmp_path, video, text, kind):
     first, _, _ = write("youtube", result).splitlines()
     assert first == "0:00 " + titles[0].replace("<", "\u2039").replace(">", "\u203a")
     for key in READERS:
-        assert marker_titles(read_timeline(key, write(key, result), 25)) == titles
+        assert [marker.name for marker in markers_of(read_timeline(key, write(key, result), 25))] == titles
 
 
 RATES = [(NTSC[24], "10:00:00:00"), (Fraction(25), None), (NTSC[30], "01:00:58;00"), (Fraction(50), "10:00:00:40")]
@@ -228,6 +228,11 @@ def test_timelines_have_the_right_frames_and_sound_over_three_hours(key, rate, t
     assert all(frames_in(track) == expected for track in timeline.tracks)
     assert timeline.duration().value == pytest.approx(edges[-1], abs=1e-3)
     assert timeline.duration().rate == pytest.approx(float(rate))
+    marked = [round(marker.marked_range.start_time.value) for marker in markers_of(timeline)]
+    if key == "otio":
+        assert marked == (first + edges[:-1]).tolist()
+    elif key == "premiere" or (key == "edl" and rate != NTSC[30]):  # the reader passes over drop-frame markers
+        assert marked == edges[:-1].tolist()
     # In FCPXML a clip brings its asset's sound.
     assert len(timeline.audio_tracks()) == {"fcpxml": 0, "otio": 1, "edl": 2, "premiere": 2}[key]
 

@@ -189,7 +189,9 @@ def test_finetune_evaluate_and_index_take_a_result_whose_cuts_were_changed(repor
     assert all(hit.scene == hit.start // 10 + 1 for hit in hits)
 
 
-@pytest.mark.parametrize(("fps", "first"), [("30000/1001", "00:59:58;00"), ("24000/1001", "23:59:50:00")])
+@pytest.mark.parametrize(
+    ("fps", "first"), [("30000/1001", "00:59:58;00"), ("24000/1001", "23:59:50:00"), ("25/2", None)]
+)
 def test_the_timecode_is_that_of_the_exports(page, tmp_path, fps, first):
     source = Source(fps=fps, timecode=first)
     edges = np.array([0, 59, 60, 1859, 1860, 3658, 18041, 18042, 19842, 20000])

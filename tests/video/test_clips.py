@@ -70,6 +70,18 @@ def test_clips_that_overlap_or_start_late_have_their_own_frames(tmp_path):
         assert max(map(media.difference, pictures, frames[first:])) < 8
 
 
+def test_what_lies_between_distant_clips_is_not_decoded(tmp_path, monkeypatch):
+    frames = media.shot(0, 200, (32, 18), speed=2)
+    video = media.write(tmp_path / "a.mp4", frames, rate=1, options={"g": "10"})
+    decoded = []
+    monkeypatch.setattr("scenessl.video.decode.assume_colours", decoded.append)
+    for clip, first in zip(cut(video, (3, 6), (190, 193)), (3, 190)):
+        pictures = media.read(clip)
+        assert len(pictures) == 3
+        assert max(map(media.difference, pictures, frames[first:])) < 8
+    assert len(decoded) < 20
+
+
 def test_a_cut_that_a_page_timed_by_the_rate_gives_clips_their_own_frames(tmp_path):
     """Matroska rounds times, so a frame may be stored up to a millisecond from where its neighbours put it."""
     video = media.write(tmp_path / "a.mkv", media.shot(0, 20), Fraction(24000, 1001))

@@ -20,8 +20,7 @@ export function clock(seconds) {
   return `${Math.floor(minutes / 60)}:${twoDigits(minutes % 60)}:${twoDigits(seconds % 60)}`;
 }
 
-export function timecodeAt({ rate, offset, first, dropFrame }, seconds) {
-  const base = Math.max(Math.round(rate), 1);
+export function timecodeAt({ rate, base, offset, first, dropFrame }, seconds) {
   let count = first + Math.round((seconds - offset) * rate);
   if (dropFrame) {
     // Some labels are skipped at the start of each minute but every tenth.
