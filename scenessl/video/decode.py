@@ -12,6 +12,7 @@ import av
 import numpy as np
 
 from scenessl.core.errors import InputError, require
+from scenessl.runtime.hardware import requested_threads
 from scenessl.video import seeking
 from scenessl.video.clock import ROUNDING, PictureClock, SoundClock
 from scenessl.video.colours import assume_colours
@@ -50,7 +51,7 @@ class Decoder:
         """Opens a video file or a folder of numbered frames.
 
         Args:
-            threads: 0 takes every core.
+            threads: 0 takes as many as the user asked for, or else one for each core.
             exact: Without it, frames that no other frame depends on are not deblocked, which keyframes never show.
             frame_rate: Of a folder of numbered frames. A file has its own.
             start: Begins with the frame that is on screen at these seconds.
@@ -69,6 +70,7 @@ class Decoder:
         context = self.video.stream.codec_context
         self.pixels = context.width * context.height
         context.thread_type = "AUTO"
+        threads = threads or requested_threads() or 0
         # With small frames the analysis is as much work as the decoding, and needs a core of its own.
         context.thread_count = threads - 1 if threads > 1 and self.pixels < _SMALL_FRAME_PIXELS else threads
         context.options |= {"skip_loop_filter": "default" if exact else "noref"}

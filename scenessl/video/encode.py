@@ -13,6 +13,7 @@ from av.filter import Graph
 
 from scenessl.core.errors import InputError, first_line
 from scenessl.runtime.files import atomic
+from scenessl.runtime.hardware import requested_threads
 from scenessl.video.colours import BT709, LIMITED_RANGE, is_hdr, is_rgb
 from scenessl.video.decode import Decoder
 from scenessl.video.pictures import Converter, Pictures, filter_graph, progressive
@@ -66,6 +67,7 @@ class Playable:
             self._tags = (BT709, BT709, BT709)
         self._convert = Converter(decoder.path)
         self._graph: Graph | None = None
+        self._threads = requested_threads() or 0
 
     def add_stream(self, container: OutputContainer, options: Mapping[str, str]) -> av.VideoStream:
         """An H.264 stream for the converted frames, with x264's `options`."""
@@ -76,7 +78,7 @@ class Playable:
         context.pix_fmt, context.color_range = "yuv420p", LIMITED_RANGE
         context.colorspace, context.color_trc, context.color_primaries = self._tags
         context.sample_aspect_ratio = self._pixel_aspect
-        context.thread_type = "AUTO"
+        context.thread_type, context.thread_count = "AUTO", self._threads
         context.time_base = stream.time_base = TICK
         if self._tagged_turns:
             stream.set_display_rotation(90 * self._tagged_turns)
@@ -88,7 +90,7 @@ class Playable:
             frame = progressive(frame)
         if frame.format.name == "yuv420p" and not frame.color_range:
             frame.color_range = LIMITED_RANGE  # as players take it, and so that it is not copied to no purpose
-        frame = self._convert(frame, *self._size, "yuv420p", threads=0, **self._colours)
+        frame = self._convert(frame, *self._size, "yuv420p", threads=self._threads, **self._colours)
         if self._filters:
             self._graph = self._graph or filter_graph(frame, self._filters)
             self._graph.vpush(frame)

@@ -272,6 +272,17 @@ def test_premiere_links_each_picture_to_its_own_sound():
             assert (linked.get("id"), linked.findtext("in")) == (link.findtext("linkclipref"), item.findtext("in"))
 
 
+def test_premiere_is_told_that_a_timecode_drops_frames():
+    root = ElementTree.fromstring(write("premiere", result_of(np.array([0, 30]), NTSC[30], "01:00:00;00")))
+    timecodes = [[one.findtext(tag) for tag in ("string", "frame", "displayformat")] for one in root.iter("timecode")]
+    assert timecodes == [["00:00:00;00", "0", "DF"], ["01:00:00;00", "107892", "DF"]]
+
+
+def test_frames_that_a_list_of_shots_leaves_out_stay_in_a_timeline():
+    result = Result(Timeline.from_frames([[0, 20], [30, 50]], 25))
+    assert frames_in(read_timeline("otio", write("otio", result), 25).tracks[0]) == [(0, 30), (30, 20)]
+
+
 def test_timelines_link_to_the_video_as_each_editor_needs():
     result = result_of(np.array([50, 70]), Fraction(25), name="/films/été #1.mov", duration=60)
     url = "file:///films/%C3%A9t%C3%A9%20%231.mov"

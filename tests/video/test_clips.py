@@ -82,6 +82,12 @@ def test_what_lies_between_distant_clips_is_not_decoded(tmp_path, monkeypatch):
     assert len(decoded) < 20
 
 
+def test_clips_are_encoded_on_the_threads_that_were_asked_for(video, monkeypatch):
+    monkeypatch.setenv("SCENESSL_THREADS", "1")
+    (clip,) = cut(video, (0, 1))
+    assert b" threads=1 " in clip.read_bytes()  # x264 records its settings
+
+
 def test_a_cut_that_a_page_timed_by_the_rate_gives_clips_their_own_frames(tmp_path):
     """Matroska rounds times, so a frame may be stored up to a millisecond from where its neighbours put it."""
     video = media.write(tmp_path / "a.mkv", media.shot(0, 20), Fraction(24000, 1001))
