@@ -15,7 +15,7 @@ from scenessl.cli.printing import show
 from scenessl.commands.outcomes import BatchError, Outcome
 from scenessl.core.errors import expect
 from scenessl.runtime.hardware import use_hardware
-from scenessl.runtime.machine import launch
+from scenessl.runtime.machine import launch, without_garbage_collection
 from scenessl.runtime.progress import log
 
 _HELP = ("-h", "--help")
@@ -91,7 +91,8 @@ def dispatch(words: Sequence[str], commands: Mapping[str, tuple[str, int]], outp
         return
     expect(name in commands, f"{name} is not a command; they are {', '.join(family or commands)}")
     function_name, positionals = commands[name]
-    function = getattr(scenessl, function_name)
+    with without_garbage_collection():
+        function = getattr(scenessl, function_name)  # which imports it
     try:
         arguments, controls = parse(name, function, positionals, rest)
     except HelpWanted as wanted:

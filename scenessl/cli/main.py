@@ -13,6 +13,7 @@ from typing import NamedTuple, TextIO
 from scenessl.cli.launcher import is_answered_for, let_the_first_answer
 from scenessl.core.errors import BadValueError, SceneSSLError, describe
 from scenessl.runtime.hardware import let_idle_threads_sleep
+from scenessl.runtime.machine import without_garbage_collection
 from scenessl.runtime.streams import reserve_standard_output
 
 # Each command's function in `scenessl`, and how many of its first parameters are given without a name.
@@ -50,7 +51,8 @@ def _attempt(words: Sequence[str]) -> _Ending:
     """What the command has to print is held back until its end is certain, so that it is printed whole and once."""
     output = io.StringIO()
     try:
-        from scenessl.cli.dispatch import dispatch
+        with without_garbage_collection():
+            from scenessl.cli.dispatch import dispatch
 
         # Whatever a plugin or a library prints must not land in the JSON.
         with redirect_stdout(sys.stderr if "--json" in words else sys.stdout):

@@ -181,9 +181,10 @@ def parse(name: str, function: Callable, positionals: int, words: Sequence[str])
     known, unknown = parser.parse_known_args(words)
     if "plugin" in known and "settings" in inspect.signature(function).parameters:
         # A plugin's settings are known only once its part is chosen, and are checked with the recipe.
-        for setting in {word[2:].partition("=")[0].replace("-", "_") for word in unknown if word.startswith("--")}:
+        flags = [word.partition("=")[0] for word in unknown if word.startswith("--")]
+        for setting in {flag.removeprefix("--").replace("-", "_") for flag in flags}:
             parser.option(setting, nargs="?", const="true")
-    arguments = vars(parser.parse_args(words))
+    arguments = vars(parser.parse_intermixed_args(words))
     controls = _take(arguments, Controls)
     with redirect_stdout(sys.stderr):
         for plugin in arguments.pop("plugin", []):

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,18 +34,29 @@ class Batch:
         expect(1 <= job <= jobs, f"shard is {self.shard}, but must be I/N with I from 1 to N, such as 2/8")
         return rank * jobs + job - 1, processes * jobs
 
+    @property
+    def is_shared(self) -> bool:
+        _, parts = self._part()
+        return parts > 1
+
     def share(self, inputs: list[Input]) -> list[Input]:
         part, parts = self._part()
         return inputs[part::parts]
 
+    def in_turn(self) -> AbstractContextManager[object]:
+        """To be held while changing a file that all the parts share."""
+        from filelock import FileLock
+
+        return FileLock(self.output / ".scenessl.lock") if self.is_shared else nullcontext()
+
     @contextmanager
     def held(self) -> Iterator[Path]:
         """Keeps other commands out of the output, and yields a folder for what is needed only meanwhile."""
-        part, parts = self._part()
+        part, _ = self._part()
         scratch = self.output / f".scratch{part}"
-        with locked(self.output, part if parts > 1 else None):
+        with locked(self.output, part if self.is_shared else None):
             # A killed command leaves its scratch folder. Those of other parts may be in use.
-            for leftover in [scratch] if parts > 1 else self.output.glob(".scratch[0-9]*"):
+            for leftover in [scratch] if self.is_shared else self.output.glob(".scratch[0-9]*"):
                 shutil.rmtree(leftover, ignore_errors=True)
             scratch.mkdir(exist_ok=True)
             try:

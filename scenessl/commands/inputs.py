@@ -4,16 +4,18 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from scenessl.commands.folders import files_under, report_passed_over, videos_among
 from scenessl.core.errors import InputError, require
 from scenessl.core.timeline import Source
-from scenessl.datasets.movienet import Film, find_films
 from scenessl.datasets.subtitles import SubtitleFiles
 from scenessl.runtime.files import VIDEO_SUFFIXES, Paths, as_list, existing, signature, visible
 from scenessl.store import frames
 from scenessl.store.features import Origin, read_origin
+
+if TYPE_CHECKING:
+    from scenessl.datasets.movienet import Film
 
 Kind = Literal["video", "film", "shard", "features", "result", "shots"]
 
@@ -40,7 +42,7 @@ class Input:
     kind: Kind
     path: Path
     name: str
-    film: Film | None = None
+    film: "Film | None" = None
     others: tuple[Path, ...] = ()
     """The same film's files in further feature sets, or its optical flow."""
     frame_rate: float | None = None
@@ -88,7 +90,8 @@ def _in_folder(folder: Path, kinds: Collection[Kind]) -> list[Input]:
         return [_input("video", video) for video in videos]
     exports = {file.with_suffix(".csv") for file in files if file.suffix == ".json"}
     wanted = [(kind, suffixes) for kind, suffixes in _SUFFIXES if kind in kinds]
-    usable = [file for file in files if file not in exports and any(file.suffix.lower() in ends for _, ends in wanted)]
+    wanted_suffixes = {suffix for _, suffixes in wanted for suffix in suffixes}
+    usable = [file for file in files if file not in exports and file.suffix.lower() in wanted_suffixes]
     for kind, suffixes in wanted:
         chosen = [file for file in usable if file.suffix.lower() in suffixes]
         if chosen:
@@ -105,8 +108,14 @@ def _without_subtitles(files: list[Path], videos: list[Path]) -> list[Path]:
     return [file for file in files if file.absolute() not in subtitles]
 
 
+def _films_in(path: Path) -> list["Film"]:
+    from scenessl.datasets.movienet import find_films
+
+    return [] if frames.FrameStore.is_store(path) else find_films(path)
+
+
 def _under(path: Path, kinds: Collection[Kind]) -> list[Input]:
-    films = find_films(path) if "film" in kinds and not frames.FrameStore.is_store(path) else []
+    films = _films_in(path) if "film" in kinds else []
     if films:
         videos = [file for file in visible(path) if file.suffix.lower() in VIDEO_SUFFIXES.split()]
         report_passed_over(path, videos, _NOUNS["film"])
@@ -160,7 +169,10 @@ def _without_folder(path: Path, name: str) -> Path | None:
 
 def find_sequences(paths: Paths) -> list[Input]:
     """Videos or their features. Of a data set's root the `features` are taken, and `rgb` and `flow` go together."""
-    roots = [Path(path) / "features" if (Path(path) / "features").is_dir() else path for path in as_list(paths)]
+    roots = []
+    for path in as_list(paths):
+        features = Path(path) / "features"
+        roots.append(features if features.is_dir() else path)
     found = find_inputs(roots, ["video", "features"])
     flows = {_without_folder(item.path, "flow"): item.path for item in found if item.kind == "features"}
     flows.pop(None, None)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,22 @@ def name_uniquely(inputs: list[Input], owner: Callable[[str], Source | None]) ->
     return _named(inputs, choices, [is_its_own_in_place, is_its_own, is_free])
 
 
+def with_rivals(share: list[Input], inputs: list[Input]) -> list[Input]:
+    """Those of the inputs that must be named together, for a share of them to get the names that it would among all.
+
+    Naming reads a video and its output, which each of many jobs cannot afford to do for a whole library.
+    """
+    names = {item.name.casefold() for item in inputs}
+
+    def family(item: Input) -> str:
+        """Each choice of a name is that name and a suffix, so `movie` may come to want the name `movie-b`."""
+        beginnings = accumulate(item.name.casefold().split("-"), "{}-{}".format)
+        return next(beginning for beginning in beginnings if beginning in names)
+
+    families = {family(item) for item in share}
+    return [item for item in inputs if family(item) in families]
+
+
 @dataclass(frozen=True)
 class _Described:
     source: dict[str, Any] = field(default_factory=dict)
@@ -71,6 +88,7 @@ class _Described:
 
 def name_exports(results: list[Input], folder: Path, ledger: Ledger) -> list[Input]:
     """The same for results that are exported to a folder. Its ledger remembers which video each name was given to."""
+    noted = ledger.entries()  # as they are now, since other parts of the job may be adding theirs
 
     @cache
     def video_of(path: Path) -> str | None:
@@ -81,10 +99,10 @@ def name_exports(results: list[Input], folder: Path, ledger: Ledger) -> list[Inp
         return item.path.parent.samefile(folder)
 
     def is_its_own(item: Input, name: str) -> bool:
-        return digest("exports", name.casefold(), video_of(item.path)) in ledger
+        return digest("exports", name.casefold(), video_of(item.path)) in noted
 
     def is_free(item: Input, name: str) -> bool:
-        return digest("exports", name.casefold()) not in ledger
+        return digest("exports", name.casefold()) not in noted
 
     def choices(item: Input) -> Iterator[str]:
         yield from _usual_names(item)

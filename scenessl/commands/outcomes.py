@@ -25,11 +25,19 @@ class Outcome:
     """What the output holds, such as `{"shots": 130, "scenes": 14}`."""
 
 
+def is_corrected(output: object) -> bool:
+    """Whether a person has edited an output, or marked it as reviewed."""
+    return isinstance(output, Result | Actions) and (output.corrected or output.reviewed)
+
+
 def counts_of(output: object) -> dict[str, int]:
     if isinstance(output, Actions):
         return {"segments": len(output.segments), "labels": len(set(output.segments.labels))}
     if isinstance(output, Result):
-        return {"shots": len(output.timeline)} | ({"scenes": len(output.scenes)} if output.scenes else {})
+        counts = {"shots": len(output.timeline)}
+        if output.scenes:
+            counts["scenes"] = len(output.scenes)
+        return counts
     if isinstance(output, Features):
         return {"windows" if output.windowing else "shots": len(output.timeline)}
     return {"shots": len(output)} if isinstance(output, Sized) else {}

@@ -6,17 +6,17 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scenessl.commands import released
 from scenessl.commands.batch import Batch
-from scenessl.commands.exports import Exporter
+from scenessl.commands.exports import Exporter, editing
 from scenessl.commands.given_shots import GivenShots, check_settled, shots_key
 from scenessl.commands.inputs import Input
-from scenessl.commands.naming import name_uniquely
-from scenessl.commands.outcomes import Outcome, counts_of
+from scenessl.commands.naming import name_uniquely, with_rivals
+from scenessl.commands.outcomes import Outcome, counts_of, is_corrected
 from scenessl.commands.scheduling import Steps, work_through
 from scenessl.commands.workers import Call
 from scenessl.core.errors import require
@@ -27,12 +27,14 @@ from scenessl.core.shots import ShotList
 from scenessl.core.spans import Actions
 from scenessl.core.timeline import Source, Timeline
 from scenessl.core.wording import counted
-from scenessl.datasets.movienet import Film, ingest_film
 from scenessl.runtime.files import atomic, content_hash, digest
 from scenessl.runtime.progress import Report, log
 from scenessl.store.frames import SUFFIX, Shard
 from scenessl.store.results import read_either, write_result
 from scenessl.video.shards import Job, Scanned, scan_video
+
+if TYPE_CHECKING:
+    from scenessl.datasets.movienet import Film
 
 _KEY_LENGTH = len(digest())
 
@@ -83,7 +85,7 @@ class Method:
 def run(
     inputs: list[Input], batch: Batch, method: Method, begin: Callable[[list[Input]], None] | None = None
 ) -> list[Outcome]:
-    """`begin` is told all the inputs, under their final names, once the output folder is held."""
+    """`begin` is told this process's inputs, under their final names, once the output folder is held."""
 
     def owner(name: str) -> Source | None:
         target = batch.output / (name + method.suffix)
@@ -93,9 +95,15 @@ def run(
     exporter = Exporter(batch.output, batch.formats, batch.media)
     shots_exporter = Exporter(batch.output, batch.formats, batch.media, "shots") if method.exports_shots else exporter
     with batch.held() as scratch:
-        inputs = name_uniquely(inputs, owner)
+        share = batch.share(inputs)
+        rivals = with_rivals(share, inputs)
+        named = dict(zip(rivals, name_uniquely(rivals, owner)))
+        share = [named[item] for item in share]
         if begin:
-            begin(inputs)
+            if batch.is_shared:
+                method.prepare()  # now, and not while the other parts wait for their turn
+            with batch.in_turn():
+                begin(share)
         lists = GivenShots(batch.decoding.shots, inputs) if batch.decoding.shots else None
 
         def process(item: Input) -> Steps[Outcome]:
@@ -105,14 +113,12 @@ def run(
             return (yield from _Task(item, given, batch, method, scratch).steps(exporter, shots_exporter))
 
         meanwhile = partial(method.meanwhile, scratch) if method.meanwhile else None
-        return work_through(batch.share(inputs), process, batch.decoding, method.prepare, meanwhile)
+        return work_through(share, process, batch.decoding, method.prepare, meanwhile)
 
 
-def is_corrected(held: Any) -> bool:
-    return isinstance(held, Result | Actions) and (held.corrected or held.reviewed)
+def _copy_film(film: "Film", shard: Path, settings: str, threads: int, report: Report) -> Scanned:
+    from scenessl.datasets.movienet import ingest_film
 
-
-def _copy_film(film: Film, shard: Path, settings: str, threads: int, report: Report) -> Scanned:
     warning = ingest_film(film, shard, settings)
     return Scanned(Shard(shard).timeline, [warning] if warning else [])
 
@@ -131,16 +137,18 @@ class _Task:
     def steps(self, exporter: Exporter, shots_exporter: Exporter) -> Steps[Outcome]:
         item = self.item
         held = self.method.read(self.target) if self.target.exists() else None
-        content = exporter.ledger.content_of(self.video, held and held.source.content) if self.video else None
+        recorded_content = None if held is None else held.source.content
+        content = exporter.ledger.content_of(self.video, recorded_content) if self.video else None
         is_kept = held is not None and not self.batch.force and self._keeps(held, content)
         shard = Shard(item.path) if item.kind == "shard" else None
         output, warnings = held, []
         if not is_kept:
             scanned = yield self._decoding_call(content)
+            timeline = None
             if scanned:
-                warnings = scanned.warnings
+                timeline, warnings = scanned.timeline, scanned.warnings
                 shard = Shard(self.spare) if self.method.keyframes else None
-            work = Work(item, self.target, self._settings(), self.given, scanned and scanned.timeline, shard)
+            work = Work(item, self.target, self._settings(), self.given, timeline, shard)
             output = self.method.make(work)
             if isinstance(output, Result | Actions):
                 output = replace(output, settings=work.settings)
@@ -211,14 +219,20 @@ class _Task:
         return Call(self.video, partial(scan_video, job))
 
     def _save(self, made: Result | Actions) -> None:
-        held = read_either(self.target) if self.target.exists() else None
+        if not self.target.exists():
+            write_result(self.target, made)
+            return
+        with editing(self.target):
+            self._spare_what_a_person_did(read_either(self.target), made)
+            write_result(self.target, made)
+
+    def _spare_what_a_person_did(self, held: Result | Actions, made: Result | Actions) -> None:
         if is_corrected(held):
             require(self.batch.force, f"{self.target}: was corrected while it was being made again, and is kept")
             log.warning("%s: its corrections are now in %s", self.target, _back_up(self.target).name)
-        elif held and held.source.content is None and held.source.timecode != made.source.timecode:
+        elif held.source.content is None and held.source.timecode != made.source.timecode:
             # Release 0.2.0 kept no hash by which to tell whether a person typed it.
             log.warning("%s: had another timecode, and is now in %s", self.target, _back_up(self.target).name)
-        write_result(self.target, made)
 
 
 def _back_up(path: Path) -> Path:
@@ -231,17 +245,18 @@ def _back_up(path: Path) -> Path:
 
 def _outcome(item: Input, target: Path, made: Any, is_kept: bool, warnings: list[str]) -> Outcome:
     source = made.timeline.source if isinstance(made, Features) else made.source
-    counts, is_partial = counts_of(made), source.partial
+    counts = counts_of(made)
     if is_kept:
-        status, notes = "skipped", ["corrections kept" if is_corrected(made) else "up to date"]
-        notes += ["partial"] if is_partial else []
+        status = "skipped"
+        notes = ["corrections kept" if is_corrected(made) else "up to date"]
+        if source.partial:
+            notes.append("partial")
     else:
-        status = "partial" if is_partial else "done"
+        status = "partial" if source.partial else "done"
         notes = [", ".join(counted(number, noun.removesuffix("s")) for noun, number in counts.items())]
-        if is_partial and not warnings:
-            warnings = [
-                "is damaged; its readable part was kept" if item.kind == "video" else "is of an incomplete film"
-            ]
+        if source.partial and not warnings:
+            is_video = item.kind == "video"
+            warnings = ["is damaged; its readable part was kept" if is_video else "is of an incomplete film"]
     for warning in warnings:
         log.warning("%s: %s", item.path, warning)
     return Outcome(item.name, item.path, status, target, "; ".join(notes + warnings), counts)  # type: ignore[arg-type]

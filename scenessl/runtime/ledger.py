@@ -22,6 +22,10 @@ class Ledger:
             self._catch_up()
         return entry in self._entries
 
+    def entries(self) -> frozenset[str]:
+        self._catch_up()
+        return frozenset(self._entries)
+
     def _catch_up(self) -> None:
         """Reads what has been noted since the last look, as by `review` or by another part of the same job."""
         if not self._path.exists():

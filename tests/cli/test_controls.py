@@ -7,11 +7,14 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 import scenessl
+from scenessl.cli.printing import show
 from scenessl.commands import workers
 from scenessl.runtime.files import locked
+from scenessl.runtime.hardware import let_idle_threads_sleep
 
 
 @pytest.mark.parametrize(
@@ -83,17 +86,92 @@ def test_a_bug_of_ours_is_not_blamed_on_the_video_and_spares_the_other_inputs(tm
     assert (tmp_path / "out/movie-b.json").exists()
 
 
-def test_a_stop_by_the_scheduler_is_one_json_value(tmp_path):
-    (tmp_path / "slow.py").write_text("import time\nprint('noise')\nopen('begun', 'w').close()\ntime.sleep(60)\n")
-    words = ["shots", "film.mp4", "--output", "out", "--plugin", "slow.py", "--json"]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    process = subprocess.Popen(
-        [sys.executable, "-m", "scenessl", *words], cwd=tmp_path, env=environment, stdout=subprocess.PIPE
-    )
+def start_with_plugin(folder, plugin, *words, **variables):
+    (folder / "plugin.py").write_text(plugin)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
+    command = [sys.executable, "-m", "scenessl", *words, "--plugin", "plugin.py", "--json"]
+    return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE)
+
+
+NOISY_AND_SLOW = """
+import os, pathlib, signal, time
+print("noise from Python")
+os.write(1, b"noise from a library")
+try:
+    pathlib.Path("begun").touch()
+    time.sleep(60)
+finally:
+    signal.raise_signal(signal.SIGTERM)
+    pathlib.Path("cleared up").touch()
+"""
+
+
+def test_a_stop_by_the_scheduler_is_one_json_value_and_a_second_lets_it_clear_up(tmp_path):
+    process = start_with_plugin(tmp_path, NOISY_AND_SLOW, "shots", "film.mp4", "--output", "out")
     while not (tmp_path / "begun").exists() and process.poll() is None:
         time.sleep(0.05)
     process.send_signal(signal.SIGTERM)
     assert json.loads(process.communicate()[0])["exit_status"] == process.returncode == 130
+    assert (tmp_path / "cleared up").exists()
+
+
+def test_a_plugin_that_exits_still_leaves_one_json_value(tmp_path, cli):
+    (tmp_path / "script.py").write_text("raise SystemExit(0)")
+    done = cli("shots", "film.mp4", "--output", tmp_path, "--plugin", tmp_path / "script.py", "--json")
+    assert done.status == done.json["exit_status"] == 1
+
+
+def test_json_has_numbers_for_numpys_and_null_for_nan(capsys):
+    show({"count": np.int64(3), "scores": [np.float32(0.5), float("nan")]}, as_json=True)
+    assert capsys.readouterr().out == '{"count": 3, "scores": [0.5, null]}\n'
+
+
+COUNTS_THREADS = """
+import pathlib, sys, threadpoolctl
+def count(*_):
+    import cv2
+    threads = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} | {cv2.getNumThreads()}
+    pathlib.Path("threads").write_text(str(threads))
+    return []
+sys.modules["scenessl.commands.shots"].find_inputs = count
+"""
+
+
+def test_threads_limits_the_libraries_that_are_loaded_before_and_after(tmp_path):
+    words = ["shots", "film.mp4", "--output", "out", "--threads", "1"]
+    start_with_plugin(tmp_path, COUNTS_THREADS, *words, OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2").communicate()
+    assert (tmp_path / "threads").read_text() == "{1}"
+
+
+@pytest.mark.parametrize("chosen", [{}, {"OMP_WAIT_POLICY": "ACTIVE"}, {"GOMP_SPINCOUNT": "7"}, {"KMP_BLOCKTIME": "9"}])
+def test_idle_threads_spin_briefly_unless_the_user_has_chosen(monkeypatch, chosen):
+    monkeypatch.setattr(os, "environ", dict(chosen))
+    let_idle_threads_sleep()
+    if chosen:
+        assert os.environ == chosen
+    else:
+        assert set(os.environ) == {"GOMP_SPINCOUNT", "KMP_BLOCKTIME"}
+
+
+def test_quiet_lists_only_the_inputs_that_failed(tmp_path, cli, planted):
+    planted(tmp_path, "good", [3, 3])
+    for name in ("bad", "worse"):
+        (tmp_path / f"features/{name}.npz").write_text("no")
+    done = cli("segment", tmp_path / "features", "--output", tmp_path / "out", "--quiet")
+    assert done.status == 1
+    assert [line.split()[:2] for line in done.out.splitlines()] == [
+        ["failed", "bad"],
+        ["failed", "worse"],
+        ["2", "failed"],
+    ]
+
+
+def test_inputs_may_come_after_options(tmp_path, cli, planted):
+    for name in "ab":
+        planted(tmp_path, name, [3, 3])
+    features = tmp_path / "features"
+    assert len(cli("segment", features / "a.npz", "--output", tmp_path / "out", features / "b.npz", "--json").json) == 2
+    assert cli("evaluate", "scenes", "--truth", tmp_path / "labels", tmp_path / "out", "--json").status == 0
 
 
 def test_every_list_is_read_and_finds_a_name_with_a_decomposed_accent(tmp_path, planted, cli):

@@ -5,9 +5,19 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
+
+from hypothesis import given
+from hypothesis import strategies as st
 
 import scenessl
 from scenessl.commands.batch import Batch
+from scenessl.commands.inputs import Input
+from scenessl.commands.naming import name_uniquely, with_rivals
+from scenessl.core.timeline import Source
+from scenessl.runtime.files import signature
+from scenessl.runtime.ledger import Ledger
+from scenessl.store.frames import FrameStore
 from tests import media
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
@@ -53,7 +63,9 @@ def fill_with_a_kill(library, output, results_before_the_kill):
 def check_each_is_there_once(output, lengths):
     sources = [scenessl.read_result(path).timeline for path in output.glob("*.json")]
     assert sorted((timeline.source.path, timeline.frames[-1, 1]) for timeline in sources) == sorted(lengths.items())
-    assert [path.name for path in output.glob(".*") if not path.name.startswith((".lock", ".written"))] == []
+    assert [
+        path.name for path in output.glob(".*") if not path.name.startswith((".lock", ".written", ".review.lock"))
+    ] == []
 
 
 def test_two_jobs_leave_each_result_once_though_one_is_killed(tmp_path):
@@ -97,3 +109,46 @@ def test_launched_processes_give_one_answer_and_a_bad_video_stops_none_of_them(t
     assert [str(tmp_path / outcome["input"]) for outcome in outcomes] == [str(tmp_path / "bad.mp4"), *sorted(lengths)]
     assert [outcome["status"] for outcome in outcomes] == ["failed"] + ["done"] * 12
     check_each_is_there_once(tmp_path / "out", lengths)
+
+
+NAMES = st.sampled_from(["m", "M", "m-a", "m-b", "m-a-b", "n-a", "n"])
+
+
+@given(st.lists(st.tuples(st.sampled_from(["a", "b", "a-b", "c/a"]), NAMES), unique=True), st.data())
+def test_a_part_names_its_inputs_as_a_whole_job_would_whatever_is_done_already(places, data):
+    inputs = [Input("video", Path("/films", folder, f"{name}.mp4"), name) for folder, name in places]
+    for item in inputs:
+        vars(item)["source"] = Source(str(item.path), data.draw(st.sampled_from(["one film", "another"])))
+    whole = name_uniquely(inputs, lambda name: None)
+    assert len({item.name.casefold() for item in whole}) == len(inputs)
+    done = {named.name: item.source for item, named in zip(inputs, whole) if data.draw(st.booleans())}
+    share = inputs[data.draw(st.integers(0, 2)) :: 3]
+    rivals = with_rivals(share, inputs)
+    assert set(share) <= set(rivals)
+    assert set(name_uniquely(rivals, done.get)) <= set(whole)
+
+
+def test_a_part_does_not_read_the_other_parts_videos(tmp_path, monkeypatch):
+    for name in "abcd":
+        media.write(tmp_path / f"{name}.mp4", media.shot(0, 3, (32, 18)))
+    scenessl.shots(tmp_path, tmp_path / "out")
+    read = []
+    monkeypatch.setattr("scenessl.commands.inputs.signature", lambda path: read.append(path.stem) or signature(path))
+    assert [outcome.status for outcome in scenessl.shots(tmp_path, tmp_path / "out", shard="2/4")] == ["skipped"]
+    assert set(read) == {"b"}
+
+
+def test_every_part_holds_out_its_own_copy_of_a_test_film(tmp_path, library):
+    (library / "split.json").write_text(json.dumps({"test": ["movie"]}))
+    for shard in ("2/2", "1/2"):
+        scenessl.ingest(library, tmp_path / "store", shard=shard)
+    assert len(FrameStore(tmp_path / "store").shards("test")) == 2
+
+
+def test_a_ledger_knows_what_another_process_has_written_since(tmp_path):
+    ours = Ledger(tmp_path)
+    for name in ("first", "second"):
+        Ledger(tmp_path).write(tmp_path / name, name)
+        assert ours.wrote(tmp_path / name)
+    (tmp_path / "first").write_text("edited")
+    assert not ours.wrote(tmp_path / "first")
