@@ -45,6 +45,7 @@ def train_actions(
     encoder: PathLike | None = None,
     rows: Rows | None = None,
     config: ActionsConfig | PathLike | None = None,
+    force: bool = False,
     **settings: Any,
 ) -> Trained:
     """Train a model to locate actions: ActionFormer, BackTAL, Segment-CNN or your own.
@@ -57,6 +58,7 @@ def train_actions(
         split: The split to train on. By default `train`, or `val` where there is none, as in THUMOS14.
         encoder: For videos, a timm name or a RUN folder. By default DINOv2-small.
         config: A YAML file, or the name of a shipped recipe.
+        force: Start the RUN again from its first step, in place of whatever it holds.
     """
     from scenessl.actions.trained import train_on
     from scenessl.commands.action_corpus import click_source, read_corpus
@@ -74,7 +76,7 @@ def train_actions(
         files = _feature_files(inputs, output, encoder, rows, config.precision)
         return read_corpus([(files[name], videos[name]) for name in files], labels, source, rows, config)
 
-    run, corpus = find_run(ActionsConfig, "actions", config, settings, output, prepare)
+    run, corpus = find_run(ActionsConfig, "actions", config, settings, output, prepare, force)
     summary = train_on(corpus, run.config, run).summary
     summary |= {"validation": [inputs[number].name for number in summary["validation"]]}
     if LOCATORS[run.config.method].learns_from_clicks:
