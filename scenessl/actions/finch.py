@@ -136,7 +136,7 @@ class Hierarchy:
 
     def __init__(self, vectors: np.ndarray, temporal: bool = True) -> None:
         rows = np.arange(len(vectors))
-        self._vectors = vectors = _within_range(vectors)
+        self._vectors = vectors
         self._links, self._lengths = rows, np.zeros(len(rows))
         if len(rows) > 1:
             times = row_times(len(rows)) if temporal else None
@@ -217,7 +217,7 @@ def twfinch(vectors: ArrayLike, k: int | None = None, plain: bool = False) -> np
     require(rows.ndim == 2 and rows.size, f"the vectors have the shape {rows.shape}, but must be [row, dim]")
     require(rows.dtype.kind in "biuf" and np.isfinite(rows).all(), "the vectors must all be finite numbers")
     require(k is None or k > 0, f"k is {k}, but must be above 0")
-    hierarchy = Hierarchy(rows, temporal=not plain)
+    hierarchy = Hierarchy(_within_range(rows), temporal=not plain)
     return hierarchy.cut(k or hierarchy.natural_count())
 
 

@@ -5,8 +5,10 @@ other from below. Only the pairs that these bounds leave open are measured: thos
 and those further off are looked up in a k-d tree.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
-from scipy.spatial import KDTree
+from threadpoolctl import ThreadpoolController
 
 from scenessl.actions.distances import STEP, unlikeness
 from scenessl.actions.survey import Survey, survey_rows
@@ -19,6 +21,11 @@ _BLOCK, _MEASURED_AT_ONCE = 64, 2048
 _LEAST_REACH, _MOST_REACH = 128, 8192
 _LEAST_REACH_FACTOR, _ROWS_PER_REACH_FACTOR = 7, 2000
 _HIDDEN_QUANTILE = 0.95
+_MOST_THREADS = 4  # more would only wait for Python's lock
+_BLOCKS_FOR_A_THREAD = 32
+
+# The products are too small to share out. BLAS's threads would spin between them, and stall a busy machine.
+_ONE_BLAS_THREAD = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def _band_reach(survey: Survey) -> int:
@@ -67,6 +74,8 @@ class _Tree:
         self._has_lookalike = np.zeros(count, bool)
         if clock is None or reach >= count:
             return
+        from scipy.spatial import KDTree  # slow to import, and a short video needs none
+
         padded = np.pad(clock, reach + 1, constant_values=(-np.inf, np.inf))
         time_past_band = np.minimum(clock - padded[:count], padded[-count:] - clock).clip(1e-300)
         most_unlike = survey.bounds / time_past_band
@@ -114,6 +123,7 @@ def _nearest_among(
     return links, lengths
 
 
+@_ONE_BLAS_THREAD
 def first_neighbours(
     vectors: np.ndarray, times: np.ndarray | None, published: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -126,9 +136,14 @@ def first_neighbours(
     reach = _band_reach(survey)
     tree, band = _Tree(survey, reach), _Band(survey, reach)
     links, lengths = np.empty(count, np.int64), np.empty(count)
-    for start in range(0, count, _BLOCK):
+
+    def search(start: int) -> None:
         block = slice(start, min(start + _BLOCK, count))
         candidates = np.concatenate([band.candidates(block), *tree.candidates(block), *_at_no_distance(survey, block)])
         rows = survey.order[block]
         links[rows], lengths[rows] = _nearest_among(vectors, times, survey, block, candidates)
+
+    starts = range(0, count, _BLOCK)
+    with ThreadPoolExecutor(min(cores(), _MOST_THREADS, len(starts) // _BLOCKS_FOR_A_THREAD + 1)) as pool:
+        list(pool.map(search, starts))
     return links, lengths
