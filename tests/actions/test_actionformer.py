@@ -77,6 +77,7 @@ def measured(method, lengths):
     seconds = [(0, length) for label in lengths for length in lengths[label]]
     video = scenessl.TrainingVideo(scenessl.Features.of(np.ones((4000, 1)), 0.25), labels, seconds)
     corpus = build_corpus([video], [], None)
+    torch.manual_seed(0)
     locator = build_locator(method, scenessl.LocatorCard(corpus.classes, corpus.space), {})
     locator.measure(corpus)
     return locator, video.features
@@ -93,6 +94,14 @@ def test_the_pyramid_grows_until_a_point_sees_the_whole_of_a_long_action(longest
     locator, features = measured("actionformer", {"short": [1] * 99, "long": [longest]})
     assert (locator.card.sizes["step"], locator.card.sizes["levels"]) == (step, levels)
     assert locator(features.vectors[None])[1].max() == 2 ** (levels - 1)
+
+
+def test_unsure_detections_are_kept_in_proportion_to_the_videos_length():
+    locator, _ = measured("actionformer", {"a": [2]})
+    torch.nn.init.constant_(locator.pyramid.class_output.bias, -3)
+    locator.pyramid.class_output.weight.data *= 0.1
+    video = scenessl.Features.of(np.random.default_rng(0).normal(size=(1000, 1)), 0.25)
+    assert 100 < len(locator.eval().locate(video)) <= 250
 
 
 def test_a_crops_labels_follow_its_rows_through_stretching_and_joining():

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import scenessl
-from scenessl.actions.presence import evidence_for, sustained
+from scenessl.actions.presence import evidence_for, shown, sustained
 from scenessl.actions.t3al import T3al, agreeing, losses, prompt_for
 from scenessl.core.features import Features, Space
 from scenessl.core.timeline import Timeline
@@ -71,6 +71,11 @@ def test_evidence_needs_a_lead_over_the_background_and_no_far_better_rival():
 @pytest.mark.parametrize("stride", [0.49, 0.5, 12 / 23.976])
 def test_a_videos_rate_or_last_frame_does_not_change_how_long_evidence_must_last(stride):
     assert sustained(np.eye(9)[4], stride) == pytest.approx([0, 0, 0.2, 0.2, 0.2, 0.2, 0.2, 0, 0])
+
+
+def test_a_stretch_survives_a_dip_but_not_a_flash():
+    evidence, lasting = np.array([2, -1, 2, -3, 2, -3.0]), np.array([1, 1, 1, -1, -1, -1.0])
+    assert shown(evidence, lasting).tolist() == [True] * 3 + [False] * 3
 
 
 def test_classes_that_are_shown_at_once_share_the_time_by_which_stands_out(words):

@@ -14,7 +14,7 @@ import torch
 
 import scenessl
 from scenessl.actions.backtal import exclusion_loss
-from scenessl.actions.checking import chance_precision, check, check_locator, held_out_videos, warning_for
+from scenessl.actions.checking import Priors, chance_precision, check, check_locator, held_out_videos, warning_for
 from scenessl.actions.corpus import build_corpus
 from scenessl.actions.scaling import centred
 from scenessl.core.rows import Windowing
@@ -70,6 +70,12 @@ def test_held_out_videos_cover_the_classes_and_leave_each_its_half():
         assert presence[held_out_videos(presence, 0.12, seed)].sum(axis=0).tolist() == [1, 1, 1, 0]
 
 
+def test_the_priors_find_an_action_that_is_always_at_one_place():
+    corpus = build_corpus([replace(video, seconds=[(6, 9)]) for video in planted(4, (3,))], [], None)
+    found = Priors(corpus).locate(corpus.examples[0])
+    assert found.seconds[found.scores.argmax()].tolist() == [6, 9]
+
+
 def test_labels_without_times_are_checked_by_each_videos_classes():
     corpus = build_corpus([replace(video, seconds=None) for video in planted(4)], [], None)
     found = [scenessl.Spans(["a"], np.array([[0.0, 1]]), None, np.array([score])) for score in (-1.0, -3, -2, -4)]
@@ -98,7 +104,7 @@ def test_a_class_that_no_held_out_video_has_is_judged_on_the_training_videos(kno
 
 
 @pytest.mark.parametrize("method", ["actionformer", "backtal", "scnn", "rowwise"])
-def test_a_video_gives_the_same_times_at_another_stride_and_without_frames(method, fresh_registries):
+def test_a_video_gives_the_same_times_at_another_stride_or_start_and_without_frames(method, fresh_registries):
     runpy.run_path(PLUGIN)
     locator = scenessl.train_locator(planted(8), method=method, **QUICK | {"scnn.width": 32, "scnn.samples": 4})
     features = planted(1, seed=1)[0].features
@@ -110,6 +116,8 @@ def test_a_video_gives_the_same_times_at_another_stride_and_without_frames(metho
     assert (found_finer.frames == np.rint(16 * found_finer.seconds)).all()
     frameless = locator.locate(replace(features, timeline=replace(features.timeline, frames=None)))
     assert (frameless.seconds.tolist(), frameless.frames) == (found.seconds.tolist(), None)
+    later = replace(features.timeline, seconds=features.timeline.seconds + 64)
+    assert locator.locate(replace(features, timeline=later)).seconds == pytest.approx(found.seconds + 64, abs=1e-4)
 
 
 def test_backtal_learns_where_videos_differ_more_than_actions_do():

@@ -57,6 +57,19 @@ def test_each_method_takes_video_through_a_runs_encoder(tmp_path, cli, encoder):
         assert scores["map_at"]["0.5"] > 0.7
 
 
+def test_a_video_is_embedded_at_the_models_stride_and_min_score_thins_the_result(tmp_path, video, encoder):
+    (embedded,) = scenessl.embed(video, tmp_path / "features", encoder, stride=0.4)
+    features = scenessl.read_features(embedded.output)
+    locator = scenessl.train_locator([scenessl.TrainingVideo(features, ["a"], [(1, 2)])], "actionformer", steps=8)
+    locator.save(tmp_path / "model")
+    whole = locator.locate(features)
+    least = float(np.median(whole.scores))
+    (outcome,) = scenessl.locate_actions(video, tmp_path / "out", tmp_path / "model", min_score=least, formats=[])
+    wanted = [row for row in whole.rows() if row["score"] >= least]
+    assert 0 < len(wanted) < len(whole)
+    assert scenessl.read_actions(outcome.output).segments.rows() == wanted
+
+
 def test_corrections_and_other_results_are_never_replaced(tmp_path, video, encoder):
     (outcome,) = scenessl.cluster_actions(video, tmp_path / "out", 3, encoder=encoder, formats=[])
     value = json.loads(outcome.output.read_text())
