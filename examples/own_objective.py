@@ -4,6 +4,7 @@ scenessl pretrain --plugin examples/own_objective.py --objective.name barlow --o
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -16,10 +17,10 @@ from scenessl.pretraining import Pairs, train_encoder
 
 @scenessl.register_objective("barlow")
 class BarlowTwins(scenessl.Objective):
-    """`hidden` and `dim` repeat the defaults of the config's `objective`, so recipes set them. `redundancy` is new."""
+    """`redundancy` is a new setting. `settings` are those of the base class, such as `dim`, which recipes give."""
 
-    def __init__(self, encoder: nn.Module, hidden: int = 2048, dim: int = 2048, redundancy: float = 0.005) -> None:
-        super().__init__(encoder, hidden, dim)
+    def __init__(self, encoder: nn.Module, redundancy: float = 0.005, **settings: Any) -> None:
+        super().__init__(encoder, **settings)
         self.redundancy = redundancy
 
     def forward(self, query: Tensor, key: Tensor, choose: Callable[[Tensor], Pairs]) -> Tensor:

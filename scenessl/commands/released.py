@@ -2,16 +2,19 @@
 
 from dataclasses import astuple
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from scenessl.commands.inputs import Input
 from scenessl.core.decoding import Decoding
 from scenessl.core.rows import Rows, Windowing
 from scenessl.core.shots import ShotList
 from scenessl.encoder.cards import read_card
-from scenessl.encoder.models import Embedding
 from scenessl.runtime.files import digest, signature
-from scenessl.scenes.segmenter import Segmenter
 from scenessl.store.frames import Shard
+
+if TYPE_CHECKING:
+    from scenessl.encoder.models import Embedding
+    from scenessl.scenes.segmenter import Segmenter
 
 _DETECTOR = 1
 _DEFAULT_ENCODER = "b3b3832f5c21e7e5"
@@ -43,7 +46,7 @@ def shots_settings(item: Input, decoding: Decoding, given: ShotList | None, wind
     return Shard(item.path).fingerprint if item.kind == "shard" else signature(item.path)
 
 
-def scenes_settings(segmenter: Segmenter, item: Input) -> str | None:
+def scenes_settings(segmenter: "Segmenter", item: Input) -> str | None:
     """What followed those of the shots."""
     if segmenter.precision != "auto":
         return None
@@ -58,7 +61,7 @@ def scenes_settings(segmenter: Segmenter, item: Input) -> str | None:
     return digest(encoders, method, segmenter.scenes, segmenter.min_length, segmenter.threshold)
 
 
-def actions_settings(item: Input, shots: str, embedding: Embedding, rows: Rows, *options: object) -> str:
+def actions_settings(item: Input, shots: str, embedding: "Embedding", rows: Rows, *options: object) -> str:
     """The `options` are the method's name, its own options, and the least score."""
     features = embedding.space.fingerprint if item.kind == "video" else astuple(rows)
     return digest(shots, features, [signature(path) for path in item.others], *options)

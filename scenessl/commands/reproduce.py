@@ -18,8 +18,9 @@ from scenessl.runtime.ledger import Ledger
 from scenessl.runtime.machine import launch
 from scenessl.runtime.progress import log
 from scenessl.runtime.recipes import resolve
-from scenessl.scenes.config import FinetuneConfig
+from scenessl.scenes.config import HEADS, FinetuneConfig
 from scenessl.store.frames import FrameStore
+from scenessl.training.config import TrainingConfig
 from scenessl.training.plan import share_batch
 from scenessl.training.run import is_first_process
 
@@ -45,6 +46,7 @@ def reproduce(
     labels: PathLike | None = None,
     pretraining: PathLike | None = None,
     finetuning: PathLike | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Take a MovieNet download to test scores by one recipe. Run again, it goes on at the stage where it stopped.
 
@@ -55,12 +57,15 @@ def reproduce(
         labels: scene318's root, if it is not under the download's.
         pretraining: A YAML file to use in place of the recipe's own for pretraining.
         finetuning: The same, for the head.
+        force: Start again from pretraining, in place of this recipe's encoder, head and scores. The store is kept.
     """
     expect(recipe in _RECIPES, f"{recipe} is not a recipe; they are {', '.join(_RECIPES)}")
     folder, labels = Path(output), labels or movienet
-    stages = _stages(recipe, folder)
+    stages = _RECIPES[recipe] if force else _stages(recipe, folder)
     pretraining, finetuning = pretraining or stages.pretraining, finetuning or stages.finetuning
-    _check_stages(labels, pretraining, finetuning, stages.adds_dinov2)
+    encoder_config = resolve(PretrainConfig, "pretrain", pretraining, {})
+    head_config = resolve(FinetuneConfig, "finetune", finetuning, {})
+    _check_stages(labels, {"pretraining": encoder_config, "the head": head_config}, stages.adds_dinov2)
 
     from scenessl.training.processes import together
 
@@ -71,17 +76,18 @@ def reproduce(
         if is_first_process():
             _keep_scored_films_out(FrameStore(store), labels, has_begun=any(folder.glob("encoder-*")))
 
-    pretrained = pretrain(store, folder / f"encoder-{stages.pretraining}", config=pretraining)
+    pretrained = pretrain(store, folder / f"encoder-{stages.pretraining}", config=pretraining, force=force)
     encoders = {folder / f"features-{stages.pretraining}": str(pretrained.run)}
     if stages.adds_dinov2:
         encoders[folder / "features-dinov2"] = DEFAULT_ENCODER
+    reads_streams = HEADS[head_config.head.name].reads_streams
     with together():
         for features, encoder in encoders.items():
-            embed(store, features, encoder)
+            embed(store, features, encoder, force=force, picture_only=not reads_streams)
 
-    head = finetune(list(encoders), labels, folder / f"head-{recipe}", finetuning)
+    head = finetune(list(encoders), labels, folder / f"head-{recipe}", finetuning, force=force)
     with together():
-        segment(list(encoders), scenes, head=head.run)
+        segment(list(encoders), scenes, head=head.run, force=force)
 
     scores = evaluate("scenes", scenes, labels, split="test")
     if is_first_process():
@@ -123,15 +129,11 @@ def _stages(recipe: str, folder: Path) -> _Recipe:
     return _Recipe("scrl", None, adds_dinov2=True)
 
 
-def _check_stages(labels: PathLike, pretraining: PathLike, finetuning: PathLike | None, adds_dinov2: bool) -> None:
+def _check_stages(labels: PathLike, configs: dict[str, TrainingConfig], adds_dinov2: bool) -> None:
     """Finds now whatever would stop a later stage after days of pretraining."""
     from scenessl.datasets.labels import SceneLabels
 
     require("test" in SceneLabels(labels).splits, f"{labels}: has no test split to score")
-    configs = {
-        "pretraining": resolve(PretrainConfig, "pretrain", pretraining, {}),
-        "the head": resolve(FinetuneConfig, "finetune", finetuning, {}),
-    }
 
     from scenessl.encoder.network import load_encoder
     from scenessl.training.tracking import tracker_names

@@ -1,4 +1,5 @@
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from scenessl.encoder.network import build_encoder
-from scenessl.pretraining import Pairs, Positives, ShotDataset, info_nce
+from scenessl.pretraining import Follower, Pairs, Positives, ShotDataset, info_nce, nearest
 from scenessl.pretraining.clips import Clips, shot_order
 from scenessl.pretraining.config import OBJECTIVES, PretrainConfig
 from scenessl.pretraining.corpus import Corpus
@@ -42,6 +43,22 @@ def test_info_nce_worked_by_hand():
     negatives, skip = torch.tensor([[0.0, 1], [-1, 0], [1, 0]]), torch.tensor([[False, False, True]])
     expected = -math.log(math.exp(1.2) / (math.exp(1.2) + 1 + math.exp(-2)))
     assert info_nce(query, positive, negatives, skip, 0.5).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("queue_keys", "entering"), [("own", [[0.6, 0.8], [0, 1]]), ("mixed", [[0.15, 0.95], [0, 1]])])
+def test_moco_worked_by_hand(queue_keys, entering):
+    """Shot 1 is both shots' partner, and has an old key in the queue, so (-1, 0) is the only negative."""
+    moco = OBJECTIVES["moco"](linear([1.0, 0], [0, 1.0]), 4, 2, temperature=0.5, queue=2, queue_keys=queue_keys)
+    moco.online, moco.follower = torch.nn.Identity(), Follower(linear([1.0, 0], [0, -1.0]), momentum=1)
+    moco.queue, moco.queue_shots = torch.tensor([[-1.0, 0], [0, 1]]), torch.tensor([7, 1])
+    query, key = torch.tensor([[2.0, 0], [0, 3]]), torch.tensor([[3.0, -4], [0, -5]])
+    batch = {"shot": torch.arange(2), "video": torch.zeros(2)}
+    loss = moco(query, key, choosing(Positives(torch.tensor([1, 1]), own_weight=0.25), batch))
+    margins = np.array([0.15 - -1, 1 - 0])  # each query's cosine with its positive, less that with the negative
+    assert loss.item() == pytest.approx(np.log1p(np.exp(-margins / 0.5)).mean())
+    moco.online = moco.follower.network
+    moco.after_step()
+    torch.testing.assert_close(moco.queue, torch.tensor(entering))
 
 
 def linear(*rows):
@@ -82,8 +99,20 @@ def test_every_objective_trains_every_weight_with_every_positive(objective, posi
     assert task.encoder.backbone.conv1[0].weight.grad.abs().sum() > 0
 
 
+@pytest.mark.parametrize("objective", ["moco", "simclr", "byol", "simsiam"])
+@pytest.mark.parametrize("selector", [nearest, lambda *_: torch.eye(8)], ids=["on the device", "on the host"])
+def test_a_step_keeps_to_its_device_and_never_waits_for_a_value(monkeypatch, objective, selector):
+    """The meta device stands in for a GPU: its tensors do not mix with the CPU's, and have no values to ask for."""
+    task, batch = task_and_batch(objective={"name": objective})
+    task.selector, task.scenes = selector, torch.arange(20)
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # which knows no meta device
+    figures = task.to("meta")({name: tensor.to("meta") for name, tensor in batch.items()})
+    task.after_step()
+    assert all(figure.is_meta for figure in figures.values())
+
+
 def test_simclr_never_counts_a_positive_as_a_negative():
-    task, batch = task_and_batch(objective={"name": "simclr"})
+    task, batch = task_and_batch(objective={"name": "simclr", "temperature": 0.3})
     partner = [1, 1, 1, 4, 4, 5, 7, 7]
     loss = task.objective(batch["query"], batch["key"], choosing(Positives(torch.tensor(partner), 0.5), batch))
     views = functional.normalize(task.objective.online(torch.cat([batch["query"], batch["key"]]))).view(2, 8, -1)
@@ -92,7 +121,7 @@ def test_simclr_never_counts_a_positive_as_a_negative():
         for i, query in enumerate(views[side]):
             positive = (views[1 - side, i] + views[1 - side, partner[i]]) / 2
             others = [views[s, j] for s in (0, 1) for j in range(8) if j not in (i, partner[i])]
-            terms.append(-(torch.stack([positive, *others]) @ query / 0.07).log_softmax(0)[0])
+            terms.append(-(torch.stack([positive, *others]) @ query / 0.3).log_softmax(0)[0])
     assert loss.item() == pytest.approx(torch.stack(terms).mean().item(), rel=1e-4)
 
 
@@ -139,6 +168,14 @@ def test_an_epoch_holds_every_shot_once_in_whole_clips(shots, length, epoch):
     assert sorted(order) == list(range(shots))
     within = np.arange(1, shots) % length != 0
     assert (np.diff(order)[within] % shots == 1).all()
+
+
+def test_only_the_key_view_changes_colour_unless_the_views_are_symmetric():
+    red = ShotDataset({"film": np.full((16, 3, 8, 8, 3), (200, 0, 0), np.uint8)})
+    for asymmetric in (True, False):
+        config = replace(SMOKE, augmentation=replace(SMOKE.augmentation, asymmetric=asymmetric))
+        batch = Clips(red, config, 8).load(0, 16, slice(0, 16), 0)
+        assert [bool((batch[view] == (200, 0, 0)).all()) for view in ("query", "key")] == [asymmetric, False]
 
 
 def test_a_batch_is_the_same_however_it_is_shared_and_shuffling_can_be_turned_off(movienet):

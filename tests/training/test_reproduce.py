@@ -9,6 +9,7 @@ import yaml
 import scenessl
 from scenessl.commands import reproduce
 from scenessl.encoder.weights import write_weights
+from scenessl.runtime.recipes import find_recipe, read_yaml
 
 
 class Reached(Exception):
@@ -19,7 +20,7 @@ class Reached(Exception):
 def test_best_takes_the_scene_recipe_unless_it_began_on_scrls(
     tmp_path, movienet, monkeypatch, began_in_0_2_0, pretrained
 ):
-    def pretrain(store, run, config):
+    def pretrain(store, run, config, force):
         raise Reached(run.name, config)
 
     monkeypatch.setattr(reproduce, "pretrain", pretrain)
@@ -44,6 +45,21 @@ def test_scored_films_are_not_pretrained_on_where_only_the_labels_have_the_split
     with pytest.raises(Reached) as reached:
         scenessl.reproduce("scrl", download, tmp_path / "work", labels=movienet.root)
     assert reached.value.args == (sorted(movienet.splits["train"]),)
+
+
+def test_a_papers_head_gets_bare_features_and_force_takes_a_changed_recipe_to_a_score(tmp_path, movienet):
+    def scores(seed, force=False):
+        (tmp_path / "encoder.yaml").write_text(yaml.safe_dump(smoke | {"steps": 1, "seed": seed}))
+        recipes = {"pretraining": tmp_path / "encoder.yaml", "finetuning": tmp_path / "head.yaml"}
+        return scenessl.reproduce("shotcol", movienet.root, tmp_path / "work", force=force, **recipes)
+
+    smoke = read_yaml(find_recipe("smoke", "pretrain"))
+    (tmp_path / "head.yaml").write_text("steps: 1\nhead: {name: mlp, width: 0.05}")
+    first = scores(0)
+    assert not scenessl.read_features(next(tmp_path.glob("work/features-shotcol/*.npz"))).streams
+    with pytest.raises(scenessl.MismatchError, match="seed 0, not 1"):
+        scores(1)
+    assert scores(1, force=True)["ap"] != first["ap"]
 
 
 def test_best_scores_with_a_head_on_two_encoders(tmp_path, movienet, encoder, monkeypatch):
