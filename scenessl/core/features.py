@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from scenessl.core.errors import MismatchError, expect
+from scenessl.core.errors import BadValueError, MismatchError, expect
 from scenessl.core.rows import Windowing
 from scenessl.core.signals import Signals
 from scenessl.core.timeline import Timeline
@@ -31,6 +31,13 @@ EVIDENCE = {
     "head": "the trained head",
 }
 """The built-in kinds of evidence for a scene boundary, with a phrase for each."""
+
+_LARGEST = 1e15
+"""Sums of the squares of larger numbers would overflow float32."""
+
+
+def _are_usable(values: np.ndarray) -> bool:
+    return float(values.min(initial=0)) >= -_LARGEST and float(values.max(initial=0)) <= _LARGEST
 
 
 @dataclass(frozen=True)
@@ -92,8 +99,9 @@ class Features:
         count = len(self.timeline)
         fits = self.vectors.shape == (count, self.space.dim) and self.space.dim
         expect(fits, f"the features have shape {self.vectors.shape} for {count} shots")
-        finite = np.isfinite(self.vectors).all(axis=1)
-        expect(finite.all(), f"the features of shot {finite.argmin()} hold NaN or infinity")
+        if not _are_usable(self.vectors):
+            shot = next(shot for shot, vector in enumerate(self.vectors) if not _are_usable(vector))
+            raise BadValueError(f"the features of shot {shot} hold NaN or infinity, or a number past {_LARGEST:g}")
         for name, vectors in self.streams.items():
             fits = vectors.ndim == 2 and len(vectors) == count and vectors.size
             expect(fits, f"the stream {name} has shape {vectors.shape} for {count} shots")
@@ -102,12 +110,12 @@ class Features:
             expect(name not in self.streams, f"{name} is both a stream and a cue")
         for name, values in (self.streams | self.cues).items():
             expect(name != PICTURE, f"{PICTURE} is the name of the encoder's own stream")
-            expect(values.dtype.kind in "fiub" and np.isfinite(values).all(), f"{name} must hold only finite numbers")
+            is_usable = values.dtype.kind in "fiub" and _are_usable(values)
+            expect(is_usable, f"{name} must hold only finite numbers, of at most {_LARGEST:g}")
         fits = self.cards is None or (self.cards.shape == (count,) and self.cards.dtype == bool)
         expect(fits, f"cards must say true or false for each of {count} shots")
-        expect(
-            self.quick is None or len(self.quick.timeline) == count, "the quick encoder's vectors are of other shots"
-        )
+        fits = self.quick is None or len(self.quick.timeline) == count
+        expect(fits, "the quick encoder's vectors are of other shots")
 
     @property
     def is_bare(self) -> bool:

@@ -1,5 +1,6 @@
 """Settings from YAML recipes and overrides, checked against a dataclass."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import Field, asdict, fields, is_dataclass
@@ -136,7 +137,13 @@ def _take_parts_settings(section: Any, field: Field, layers: list[dict[str, Any]
         if kind is parameter.empty:
             kind = Any if parameter.default is None else type(parameter.default)
         parser.add_argument(f"--{key}", type=kind, default=parameter.default)
-    return vars(_parsed(parser, given, parser.get_defaults(), f"the {registry.kind} {name}: "))
+    prefix = f"the {registry.kind} {name}: "
+    settings = vars(_parsed(parser, given, parser.get_defaults(), prefix))
+    for key in given:
+        value = settings[key]
+        is_odd = isinstance(value, float) and not math.isfinite(value) and value != parameters[key].default
+        expect(not is_odd, f"{prefix}{key} cannot be {value}")
+    return settings
 
 
 def _parts_settings(kind: Any, layers: list[dict[str, Any]]) -> dict[str, Any]:

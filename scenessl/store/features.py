@@ -115,7 +115,8 @@ def read_features(path: PathLike) -> Features:
             vectors.ndim == 2 and vectors.dtype.kind in "fiub",
             f"{path}: expected a [shot, dim] matrix of numbers, not {vectors.dtype} of shape {vectors.shape}",
         )
-        vectors = vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False)
+        with np.errstate(over="ignore"):  # Features refuses the infinity
+            vectors = vectors if vectors.dtype == np.float16 else vectors.astype(np.float32, copy=False)
         timeline = _timeline(arrays, origin, path)
         streams, cues = from_group("streams", arrays), from_group("cues", arrays)
         if origin is None:

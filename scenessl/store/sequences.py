@@ -104,7 +104,7 @@ def _cmcs(path: Path) -> Features:
 
 def _read(path: Path, rows: Rows, dim: int | None, count: int | None) -> Features:
     names = array_shapes(path) if path.suffix.lower() == ".npz" else {}
-    with reading(path, "features"):
+    with reading(path, "features"), np.errstate(over="ignore", invalid="ignore"):  # Features refuses what results
         if _BACKTAL_STREAMS[0] in names:
             return _backtal(path)
         if "feature" in names:
