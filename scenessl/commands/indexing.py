@@ -19,7 +19,7 @@ from scenessl.datasets.copies import is_same_file
 from scenessl.datasets.labels import SceneLabels
 from scenessl.retrieval.additions import Addition, shot_table
 from scenessl.retrieval.index import ShotIndex
-from scenessl.retrieval.manifest import MANIFEST, IndexedFilm, Unit, read_manifest
+from scenessl.retrieval.manifest import MANIFEST, IndexedFilm, Unit, clear_other_generations, read_manifest
 from scenessl.runtime.files import PathLike, content_hash, locked, signature
 from scenessl.runtime.hosting import hosted
 from scenessl.runtime.progress import log, progress
@@ -148,6 +148,7 @@ def index_films(
         if added or remove or becomes_exact:
             hosted("scenessl.retrieval.updating").update_index(folder, space, unit, added, remove, exact)
         now = read_manifest(folder)
+        clear_other_generations(folder, now)
     return {
         "index": str(folder),
         "videos": len(now.videos),

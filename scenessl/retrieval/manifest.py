@@ -1,6 +1,7 @@
 """`index.json`, which lists an index's films and names one generation of its files."""
 
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +10,8 @@ from scenessl.core.features import Space
 from scenessl.core.timeline import Source
 from scenessl.retrieval.checked import Checks, damaged
 from scenessl.runtime.files import digest, write_json
+from scenessl.runtime.ledger import Ledger
+from scenessl.runtime.routes import encoder_now, route_to_encoder
 from scenessl.runtime.shapes import Whole, load_json, shaped
 
 FORMAT, _RELEASED_FORMAT = 2, 1
@@ -63,9 +66,21 @@ def read_manifest(folder: Path) -> Manifest:
             check_format(path, value.get("format"), FORMAT)
             if value.pop("checksum", None) != digest(value):
                 raise damaged(path)
-        return shaped(value, Manifest)
+        manifest = shaped(value, Manifest)
+        encoder = encoder_now(manifest.space.encoder, shaped(value.get("encoder_route"), str | None), folder)
+    return replace(manifest, space=replace(manifest.space, encoder=encoder))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    value = {"format": FORMAT} | asdict(manifest)
+    value = {"format": FORMAT, "encoder_route": route_to_encoder(manifest.space.encoder, folder)} | asdict(manifest)
     write_json(folder / MANIFEST, value | {"checksum": digest(value)})
+
+
+def clear_other_generations(folder: Path, manifest: Manifest) -> None:
+    """Removes what an update has replaced, or what a killed one left. The caller holds the folder's lock."""
+    ledger = Ledger(folder)
+    current = [part_path(folder, part, manifest.generation) for part in manifest.checks]
+    for path in folder.iterdir():
+        if path.suffix in SUFFIXES.values() and path not in current and path.name in ledger:
+            with suppress(PermissionError):  # on Windows, while a reader has it open; the next run clears it
+                path.unlink()

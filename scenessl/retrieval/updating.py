@@ -5,13 +5,13 @@ An update writes a new generation and then replaces `index.json`, so a kill or a
 
 import shutil
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from scenessl.core.errors import require
 from scenessl.core.features import Space
@@ -61,14 +61,13 @@ def update_index(
     with atomic(paths["vectors"]) as temporary:
         head = structures.write(structure, temporary)
     with atomic(paths["shots"]) as temporary, temporary.open("wb") as file:
-        np.save(file, shots)
+        npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(shots))
+        file.write(shots.view(np.uint8).data)  # NumPy's own writing would not say that the disk is full
     if "said" in paths:
         _write_said(paths["said"], old, gone, added)
     checks = {part: Checks.of(path) for part, path in paths.items()}
     after = replace(before, space=space, unit=unit, exact=exact, compressed=compressed, trained=trained, videos=videos)
     write_manifest(folder, replace(after, generation=generation, head=head, checks=checks))
-    del old, kept_shots  # Windows removes no file that is mapped
-    _clear_away(folder, ledger, paths.values())
 
 
 def _structure(
@@ -110,10 +109,3 @@ def _write_said(path: Path, old: ShotIndex | None, gone: Collection[str], added:
             shutil.copyfile(old.path("said"), temporary)
         films = ((addition.film.name, addition.subtitles(), addition.shots["seconds"]) for addition in subtitled)
         edit_transcript(temporary, removed, films)
-
-
-def _clear_away(folder: Path, ledger: Ledger, current: Collection[Path]) -> None:
-    for path in folder.iterdir():
-        if path.suffix in SUFFIXES.values() and path.name in ledger and path not in current:
-            with suppress(PermissionError):  # on Windows, while a reader has it open; the next update clears it
-                path.unlink()

@@ -129,6 +129,15 @@ def test_with_the_default_encoder_a_second_run_embeds_nothing(tmp_path, encoder,
     assert scenessl.index(video, output=tmp_path / "index")["replaced"] == 0
 
 
+def test_an_index_finds_a_run_that_has_moved_with_it(tmp_path):
+    (tmp_path / "job/run").mkdir(parents=True)
+    features = Features(timeline_of([0, 5, 9], "a"), np.eye(2), Space(2, "f", str(tmp_path / "job/run")))
+    write_features(tmp_path / "a.npz", features, "")
+    scenessl.index(tmp_path / "a.npz", output=tmp_path / "job/index")
+    shutil.move(tmp_path / "job", tmp_path / "moved")
+    assert scenessl.open_index(tmp_path / "moved/index").index.space.encoder == str(tmp_path / "moved/run")
+
+
 def test_an_edit_of_the_list_of_films_is_noticed(tmp_path):
     scenessl.index([film(tmp_path / "a.npz", "a"), film(tmp_path / "b.npz", "b")], output=tmp_path / "index")
     manifest = json.loads((tmp_path / "index/index.json").read_text())

@@ -104,6 +104,14 @@ def test_an_update_that_dies_leaves_the_old_index_and_a_reader_keeps_its_version
     assert len(list(library.glob("*.faiss"))) == 1
 
 
+def test_what_a_killed_update_left_is_cleared_though_nothing_is_new(tmp_path, library, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("scenessl.commands.indexing.clear_other_generations", lambda *_: None)
+        scenessl.index(output=library, remove="b")
+    scenessl.index(tmp_path / "features/a.npz", output=library)
+    assert [path.name for path in library.glob("*.faiss")] == ["vectors-2.faiss"]
+
+
 def test_force_indexes_films_again_and_changes_the_encoder_only_for_all_of_them(tmp_path, library):
     assert scenessl.index(tmp_path / "features/b.npz", output=library, force=True)["replaced"] == 1
     assert scenessl.search(library, "b:15")[0].scene == 2

@@ -141,7 +141,7 @@ SEARCH = [
     Row("`search --text`", "scenessl search text-index --text rabbit", Baseline("transformers, to encode the text", f"probe text_with_transformers {SIGLIP}"), "text-index", is_new=True),
     Row("`reuse`, the first time", "scenessl reuse copy", DECODING, is_new=True, changes="video-index"),
     function("`open_index`", "open_index index", reading("index/index.json"), "index", is_new=False),
-    function("`Searcher`, 1,000 queries", "searcher index 1000", NO_INDEX, "index"),
+    function("`Searcher`, 100 queries", "searcher index 100", NO_INDEX, "index"),
 ]
 ACTIONS = [
     Row("`actions cluster`", "scenessl actions cluster rows.npy --output clusters", reading("rows.npy")),
