@@ -17,6 +17,7 @@ from scenessl.datasets.shot_lists import ShotLists, read_shot_list, shots_of
 from scenessl.metrics.counts import mean_of
 from scenessl.metrics.retrieval import PROTOCOL, retrieval_metrics
 from scenessl.metrics.scenes import PROTOCOLS, ScoredCuts, scene_metrics
+from scenessl.metrics.shots import shot_metrics
 from scenessl.runtime.files import PathLike
 from scenessl.runtime.progress import log
 from scenessl.store.features import read_alike
@@ -35,8 +36,6 @@ def _transitions(found: Path, true: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def evaluate_shots(paths: dict[str, Path], truth: PathLike, tolerance: int) -> dict[str, Any]:
-    from scenessl.metrics.shots import shot_metrics
-
     lists = ShotLists(truth)
     videos = []
     for name, path in paths.items():

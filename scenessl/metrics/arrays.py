@@ -1,7 +1,4 @@
-"""Every metric on plain arrays. Each argument is one video's array, or a list with an array for each video.
-
-SciPy is slow to import, so only the functions that need it do so.
-"""
+"""Every metric on plain arrays. Each argument is one video's array, or a list with an array for each video."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
@@ -10,10 +7,11 @@ import numpy as np
 
 from scenessl.core.errors import expect
 from scenessl.core.labels import BOUNDARY, UNCERTAIN, UNKNOWN, Uncertain, settle
-from scenessl.core.spans import Spans
+from scenessl.core.spans import Spans, runs
 from scenessl.metrics.detections import DEFAULT_THRESHOLDS, VideoDetections, detection_metrics
 from scenessl.metrics.retrieval import retrieval_metrics
 from scenessl.metrics.scenes import ScoredCuts, scene_metrics
+from scenessl.metrics.shots import shot_metrics
 
 
 def _holds_videos(values: Any, dimensions: int) -> bool:
@@ -75,8 +73,6 @@ def score_shots(found: Any, truth: Any, tolerance: int = 2, truth_ends: Any = No
         tolerance: The frames by which a cut may be off.
         truth_ends: The latest frame that is right for each true transition, if some are gradual.
     """
-    from scenessl.metrics.shots import shot_metrics
-
     cuts = _by_video("found", found, 1)
     firsts = _by_video("truth", truth, 1, len(cuts))
     lasts = firsts if truth_ends is None else _like("truth_ends", truth_ends, firsts)
@@ -145,16 +141,17 @@ def score_segmentation(
         matching: For clusters, whether they are matched to classes within each video or over all.
         background: The labels that the edit score and F1@k leave out.
     """
-    from scenessl.metrics.segmentation import cluster_metrics, segmentation_metrics
+    from scenessl.metrics.segmentation import cluster_metrics, segmentation_metrics  # SciPy is slow to import
 
     expect(matching in ("none", "video", "all"), "matching must be none, video or all")
     ours = _by_video("found", found, 1)
     theirs = _like("truth", truth, ours)
     expect(all(map(len, ours)), "a video has no frames")
-    names = np.unique(np.concatenate([np.unique(video) for video in ours + theirs]))
+    names = np.unique(np.concatenate([video[runs(video)[:, 0]] for video in ours + theirs]))
 
     def numbered(labels: np.ndarray) -> np.ndarray:
-        return names.searchsorted(labels.astype(names.dtype))
+        starts, ends = runs(labels).T
+        return names.searchsorted(labels[starts].astype(names.dtype)).repeat(ends - starts)
 
     pairs = list(zip(map(numbered, ours), map(numbered, theirs)))
     left_out = np.flatnonzero(

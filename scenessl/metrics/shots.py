@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from scenessl.core.errors import expect
 from scenessl.core.spans import touching
@@ -13,12 +11,23 @@ from scenessl.metrics.counts import rates
 
 
 def count_matches(found: np.ndarray, truth: np.ndarray, tolerance: int) -> int:
-    """The most one-to-one pairs of `[n, 2]` transitions that come within `tolerance` frames of each other."""
+    """The most one-to-one pairs of `[n, 2]` transitions that come within `tolerance` frames of each other.
+
+    Of all that are free, the transition that ends first takes the partner that ends first. That costs no match, since
+    its other partners reach everything later that this one does.
+    """
     if not len(found) or not len(truth):
         return 0
-    pairs = touching(found, truth + np.array([-tolerance, tolerance]))
-    near = csr_array((np.ones(len(pairs[0]), bool), pairs), (len(found), len(truth)))
-    return int((maximum_bipartite_matching(near) >= 0).sum())
+    allowed = truth[np.argsort(truth[:, 0])] + np.array([-tolerance, tolerance])
+    rows, columns = touching(found, allowed)
+    earlier_ends, later_ends = np.sort([found[rows, 1], allowed[columns, 1]], axis=0)
+    order = np.lexsort((later_ends, earlier_ends))
+    matched_found, matched_truth = set(), set()
+    for row, column in zip(rows[order].tolist(), columns[order].tolist()):
+        if row not in matched_found and column not in matched_truth:
+            matched_found.add(row)
+            matched_truth.add(column)
+    return len(matched_found)
 
 
 def shot_metrics(videos: Sequence[tuple[np.ndarray, np.ndarray]], tolerance: int) -> dict[str, Any]:

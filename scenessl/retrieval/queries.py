@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scenessl.core.errors import InputError, require
+from scenessl.core.errors import BadValueError, InputError, expect, require
 from scenessl.core.features import unit_length
 from scenessl.core.hits import Hit
 from scenessl.core.timecode import Timecode
@@ -35,7 +35,7 @@ def _of_rows(index: ShotIndex, label: str, rows: range) -> Query:
 
 def _numbered(index: ShotIndex, text: str, noun: str) -> tuple[range, int]:
     name, _, number = text.rpartition(":")
-    require(name and number.isdecimal(), f"{text}: a {noun} is written NAME:NUMBER, such as film:12")
+    expect(name and number.isdecimal(), f"{text}: a {noun} is written NAME:NUMBER, such as film:12")
     return index.rows(name), int(number)
 
 
@@ -64,7 +64,7 @@ def by_moment(index: ShotIndex, text: str) -> Query:
     name, _, time = text.rpartition("@")
     seconds = clock_seconds(time)
     if not name or seconds is None:
-        raise InputError(f"{text}: a moment is written NAME@TIME, such as film@83.5 or film@1:23.5")
+        raise BadValueError(f"{text}: a moment is written NAME@TIME, such as film@83.5 or film@1:23.5")
     rows = index.rows(name)
     times = index.shots(rows)["seconds"]
     require(np.isfinite(times[0, 0]), f"{text}: that video's features came with no times")

@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -51,17 +52,20 @@ def _stored_name(film: str) -> str:
 
 def _rows(film: str, subtitles: Sequence[Subtitle], shots: np.ndarray) -> Iterator[tuple]:
     """Each subtitle goes with the shot that shows most of it."""
+    name = _stored_name(film)
+    starts, ends = shots.T.tolist()
     texts = [_printable(subtitle.text) for subtitle in subtitles]
+    words = [_words(text) for text in texts]
     for number, subtitle in enumerate(subtitles):
-        first = int(shots[:, 1].searchsorted(subtitle.start, "right"))
-        near = shots[first : shots[:, 0].searchsorted(subtitle.end, "right")]
-        if not len(near):
+        near = range(bisect_right(ends, subtitle.start), bisect_right(starts, subtitle.end))
+        shown = [min(ends[shot], subtitle.end) - max(starts[shot], subtitle.start) for shot in near]
+        if not shown:
             continue
-        shown = np.minimum(near[:, 1], subtitle.end) - np.maximum(near[:, 0], subtitle.start)
-        runs_on = number + 1 < len(subtitles) and subtitles[number + 1].start - subtitle.end < _PAUSE_SECONDS
-        text, following = texts[number], texts[number + 1] if runs_on else ""
-        with_next = _words(f"{text} {following}") if runs_on else ""
-        yield _words(text), with_next, _stored_name(film), first + int(shown.argmax()), text, following
+        shot = near[shown.index(max(shown))]
+        with_next, following = "", ""
+        if number + 1 < len(subtitles) and subtitles[number + 1].start - subtitle.end < _PAUSE_SECONDS:
+            with_next, following = f"{words[number]} {words[number + 1]}", texts[number + 1]
+        yield words[number], with_next, name, shot, texts[number], following
 
 
 def edit_transcript(

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from scenessl.core.labels import UNKNOWN
 from scenessl.core.spans import touching
@@ -111,6 +113,15 @@ def test_transitions_are_matched_as_well_as_they_can_be(found, truth):
 
     most = max(sum(map(near, order, truth)) for order in permutations([*found, *[None] * (4 - len(found))]))
     assert count_matches(np.array(found), np.array(truth), 2) == most
+
+
+def test_crowded_transitions_get_as_many_matches_as_by_scipy():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        starts = random.integers(60, size=(2, 20))
+        found, truth = np.stack([starts, starts + random.geometric(0.3, (2, 20)) - 1], axis=2)
+        near = (found[:, :1] <= truth[:, 1] + 1) & (found[:, 1:] >= truth[:, 0] - 1)
+        assert count_matches(found, truth, 1) == (maximum_bipartite_matching(csr_array(near)) >= 0).sum()
 
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=14), st.integers(0, 99))
