@@ -109,6 +109,9 @@ def run(words: Sequence[str]) -> int:
 
 def _interrupt(*_: object) -> None:
     """A scheduler's stop clears up as Ctrl-C does. Its launcher may send a second, which must not cut that short."""
+    if sys.platform != "win32":
+        # It stops PyTorch's loader workers too, and PyTorch would report their end as a crash.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if not isinstance(sys.exception(), KeyboardInterrupt):
         raise KeyboardInterrupt
 

@@ -236,10 +236,12 @@ class _Task:
 
 
 def _back_up(path: Path) -> Path:
+    """A command that was killed just after this finds its copy again, and makes no second one."""
+    content = path.read_bytes()
     backups = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
-    backup = next(backup for backup in backups if not backup.exists())
+    backup = next(backup for backup in backups if not backup.exists() or backup.read_bytes() == content)
     with atomic(backup) as temporary:
-        temporary.write_bytes(path.read_bytes())
+        temporary.write_bytes(content)
     return backup
 
 

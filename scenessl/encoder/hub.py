@@ -50,6 +50,11 @@ def fetch(name: str, needs: Sequence[Need], extras: Sequence[str] = ()) -> Path:
     return folder
 
 
+def cache_of(folder: Path) -> Path:
+    """Where the cache keeps all that it has of the model in a folder that `fetch` gave."""
+    return folder.parents[1]
+
+
 def missing_from(folder: Path, needs: Sequence[Need]) -> list[str]:
     """The files that a model's folder lacks."""
     present = [path.name for path in folder.iterdir() if path.is_file()]

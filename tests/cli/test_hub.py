@@ -7,6 +7,7 @@ import shutil
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import huggingface_hub
 import numpy as np
@@ -194,6 +195,19 @@ def test_a_half_cached_model_is_completed_or_refused(tmp_path, hub, lose_hub, us
     lose_hub()
     with pytest.raises(UnavailableError, match="has not been fully downloaded"):
         USES[use]()
+
+
+@pytest.mark.parametrize("use", ["timm", "pictures"])
+def test_a_damaged_download_is_mended_as_the_error_says(tmp_path, hub, use):
+    whole = USES[use]()
+    (weights,) = cached(tmp_path, "model.safetensors")
+    weights.write_bytes(weights.read_bytes()[:100])
+    with pytest.raises(UnavailableError, match="delete") as raised:
+        USES[use]()
+    named = Path(str(raised.value).rpartition("delete ")[2])
+    assert named.parent == tmp_path / "cache"
+    shutil.rmtree(named)
+    assert USES[use]() == whole
 
 
 def test_a_missing_model_stops_a_batch_at_its_first_input(tmp_path, hub, library, cli, monkeypatch):
