@@ -31,17 +31,21 @@ class GivenShots:
         stem = item.path.stem
         if self._alone and self._lists.path.is_file():
             return read_shot_list(self._lists.path)
-        particular = [f"{stem}-{item.path.absolute().parent.name}", *({item.name} - {stem})]
-        if path := next(filter(None, map(self._lists.find, particular)), None):
-            return read_shot_list(path)
-        if (path := self._lists.find(stem)) is None:
+        with_its_folder = f"{stem}-{item.path.absolute().parent.name}"
+        particular_names = [with_its_folder] if item.name == stem else [with_its_folder, item.name]
+        for name in particular_names:
+            path = self._lists.find(name)
+            if path:
+                return read_shot_list(path)
+        path = self._lists.find(stem)
+        if path is None:
             raise InputError(f"{self._lists.path}: has no shot list named for {item.path.name}")
         given = read_shot_list(path)
         has_namesake = self._stems[stem.casefold()] > 1 or item.name != stem.lstrip(".")
         is_its_own = given.signature == item.source.signature or path.parent.samefile(item.path.parent)
         if has_namesake and not is_its_own:
             raise MismatchError(
-                f"{item.path}: {path} could be of another video of that name; name this one's list {particular[0]}"
+                f"{item.path}: {path} could be of another video of that name; name this one's list {with_its_folder}"
             )
         return given
 

@@ -18,6 +18,10 @@ _PAST_THE_END = 1.05
 """A scene may start this far into the film, since labels are often made on a slightly longer copy."""
 _FILMS_OPENING = 1.0
 """A lone start within this many seconds means that the film is one scene."""
+_LEAST_SHARE_LABELLED = 1 / 3
+"""Ranges of frames that end sooner than this are more likely to be seconds."""
+_SHOT_COUNT_SLACK = 2
+"""MovieNet's files disagree by this much on how many shots a film has."""
 
 
 class Annotation:
@@ -185,7 +189,7 @@ class FrameRanges(Fitted):
     ranges: np.ndarray
 
     def fitted(self, timeline: Timeline) -> Annotation:
-        if timeline.frames is not None and self.ranges[-1, 1] < timeline.frames[-1, 1] / 3:
+        if timeline.frames is not None and self.ranges[-1, 1] < _LEAST_SHARE_LABELLED * timeline.frames[-1, 1]:
             raise MismatchError(
                 f"{self.path}: as frames, its scenes end at {self.ranges[-1, 1]} of the film's "
                 f"{timeline.frames[-1, 1]}; if they are seconds, head their column 'start time'"
@@ -202,7 +206,7 @@ class MovieNetScenes(Fitted):
     frames: np.ndarray
 
     def fitted(self, timeline: Timeline) -> Annotation:
-        if abs(self.shots[-1, 1] - len(timeline)) <= 2 or timeline.frames is None:
+        if abs(self.shots[-1, 1] - len(timeline)) <= _SHOT_COUNT_SLACK or timeline.frames is None:
             return FirstShots(self.path, np.unique(self.shots[:, 0]))
         return Stretches(self.path, self.frames[np.argsort(self.frames[:, 0])], "frames")
 

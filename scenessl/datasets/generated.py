@@ -78,7 +78,9 @@ def write_script(seed: int, scenes: int, shots: tuple[int, int] = (7, 14)) -> li
     wallpapers = np.concatenate([random.permutation(len(_MOTIFS)) for _ in range(scenes // len(_MOTIFS) + 1)])
     script = []
     for scene in range(scenes):
-        hue, floor, ink = palette + uniform(-0.05, 0.05), int(random.integers(len(_MOTIFS))), random.choice([0.55, 1.6])
+        hue = palette + uniform(-0.05, 0.05)
+        floor = int(random.integers(len(_MOTIFS)))
+        ink = float(random.choice([0.55, 1.6]))
         pair = [cast[person] for person in random.choice(len(cast), 2, replace=False)]
         light = uniform(0.93, 1.07, 3)
         walls = {name: _hsv(hue + uniform(-0.06, 0.06), uniform(0.25, 0.6), uniform(0.4, 0.75)) for name in _SETUPS}
@@ -86,11 +88,20 @@ def write_script(seed: int, scenes: int, shots: tuple[int, int] = (7, 14)) -> li
         for _ in range(random.integers(shots[0], shots[1] + 1)):
             zoom, shown = _SETUPS[setup]
             people = tuple((pair[who], (2 * who - 1) * uniform(0.15, 0.6)) for who in shown)
-            exposure = tuple(light * uniform(0.8, 1.2))
-            aim = uniform(0, 10), uniform(-0.08, 0.08)
-            seconds = uniform(1.0, 2.0) * (1.4 if setup == "wide" else 1)
-            look = int(wallpapers[scene]), floor, walls[setup], float(ink), exposure, zoom * uniform(0.85, 1.15)
-            script.append(Shot(scene, seconds, *look, aim, uniform(-0.03, 0.03), people))
+            shot = Shot(
+                scene=scene,
+                light=tuple(light * uniform(0.8, 1.2)),
+                aim=(uniform(0, 10), uniform(-0.08, 0.08)),
+                seconds=uniform(1.0, 2.0) * (1.4 if setup == "wide" else 1),
+                zoom=zoom * uniform(0.85, 1.15),
+                pan=uniform(-0.03, 0.03),
+                wallpaper=int(wallpapers[scene]),
+                floor=floor,
+                wall=walls[setup],
+                ink=ink,
+                people=people,
+            )
+            script.append(shot)
             reverse = {"a": "b", "b": "a"}.get(setup[-1], "a")
             others = [name for name in ("wide", "insert") if name != setup]
             setup = str(random.choice([reverse, f"close {reverse}"] if uniform() < 0.75 else others))

@@ -23,7 +23,9 @@ from scenessl.runtime.pixels import is_picture
 from scenessl.runtime.shapes import Number, load_json, shaped
 from scenessl.store.frames import KEYFRAMES, write_shard
 
-MAX_JPEG_BYTES, MAX_FILM_BYTES, MAX_SHOTS, MAX_MEMBERS = 32 << 20, 16 << 30, 50_000, 200_000
+MAX_JPEG_BYTES, MAX_FILM_BYTES = 32 * 2**20, 16 * 2**30
+MAX_SHOTS, MAX_MEMBERS = 50_000, 200_000
+_END_WITHIN_BYTES = 64
 _KEYFRAME = re.compile(r"(?:^|/)shot_(\d{1,6})_img_([0-2])\.jpe?g$", re.IGNORECASE)
 Readers = dict[tuple[int, int], Callable[[], bytes]]
 
@@ -130,7 +132,7 @@ def _open_keyframes(path: Path) -> Iterator[Readers]:
 
 def _is_whole(jpeg: bytes, origin: Path) -> bool:
     """A file that is cut short is as good as missing."""
-    return jpeg[:2] == b"\xff\xd8" and b"\xff\xd9" in jpeg[-64:] and is_picture(jpeg, origin)
+    return jpeg[:2] == b"\xff\xd8" and b"\xff\xd9" in jpeg[-_END_WITHIN_BYTES:] and is_picture(jpeg, origin)
 
 
 def ingest_film(film: Film, shard: Path, settings: str) -> str | None:
@@ -153,7 +155,8 @@ def ingest_film(film: Film, shard: Path, settings: str) -> str | None:
                 f"{film.shots}: lists {len(timeline)} shots, but there are keyframes up to shot {pictured[-1]}",
             )
         shots = np.arange(len(timeline))
-        nearest = pictured[np.searchsorted((pictured[1:] + pictured[:-1]) / 2, shots)]
+        halfway = (pictured[1:] + pictured[:-1]) / 2
+        nearest = pictured[np.searchsorted(halfway, shots)]
         bare = int((nearest != shots).sum())
         source = replace(timeline.source, path=str(film.keyframes.absolute()), signature=film.name, partial=bare > 0)
 

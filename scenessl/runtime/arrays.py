@@ -58,9 +58,10 @@ def read_arrays(path: Path, names: Collection[str]) -> dict[str, np.ndarray]:
     """Those of the named arrays that the file has."""
     arrays = {}
     with _members(path) as members:
-        for name in filter(members.__contains__, names):
-            _shape(path, members[name]())
-            arrays[name] = npy.read_array(members[name]())
+        for name in names:
+            if name in members:
+                _shape(path, members[name]())  # which refuses one that is too large
+                arrays[name] = npy.read_array(members[name]())
     return arrays
 
 

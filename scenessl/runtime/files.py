@@ -170,7 +170,10 @@ def name_key(name: str) -> str:
 def split_of(name: str, splits: dict[str, list[str]]) -> str:
     """The split that a video is in, however its name is spelt. One that is in none is for training."""
     key = name_key(name)
-    return next((split for split, names in splits.items() if split != "train" and key in map(name_key, names)), "train")
+    for split, names in splits.items():
+        if split != "train" and key in map(name_key, names):
+            return split
+    return "train"
 
 
 def digest(*values: object) -> str:
