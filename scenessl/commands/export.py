@@ -7,8 +7,7 @@ from scenessl.commands.batch import Batch
 from scenessl.commands.exports import Exporter, Format, editing
 from scenessl.commands.inputs import Input, find_inputs
 from scenessl.commands.naming import name_exports
-from scenessl.commands.outcomes import Outcome, counts_of
-from scenessl.commands.runner import is_corrected
+from scenessl.commands.outcomes import Outcome, counts_of, is_corrected
 from scenessl.commands.scheduling import Steps, work_through
 from scenessl.core.errors import require
 from scenessl.core.segments import Result

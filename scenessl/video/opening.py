@@ -48,7 +48,7 @@ def is_default(track: av.stream.Stream) -> bool:
 
 def _usual_rate(path: Path, track: int) -> float:
     """From the spacing of the first frames, for a file that declares no rate, such as a browser's recording."""
-    with _open_container(path) as container, suppress(av.FFmpegError):
+    with _open_container(path) as container, suppress(av.FFmpegError, IndexError):  # see `OpenVideo.packets`
         packets = islice(container.demux(container.streams[track]), _FRAMES_TIMED)
         times = sorted({packet.pts * packet.time_base for packet in packets if packet.pts is not None})
         steps = [later - earlier for earlier, later in pairwise(times)]
