@@ -103,6 +103,8 @@ def test_a_run_goes_on_and_refuses_other_features(tmp_path, untrimmed, cli, reci
     assert cli(*words, "--output", tmp_path / "run", "--steps", 2).status == 0
     assert "resuming from step 2" in cli(*words, "--output", tmp_path / "run", "--steps", 3).err
     assert json.loads((tmp_path / "run" / "log.jsonl").read_text().splitlines()[-1])["step"] == 3
+    assert cli(*words, "--output", tmp_path / "run", "--steps", 1, "--seed", 1, "--force").status == 0
+    assert json.loads((tmp_path / "run" / "log.jsonl").read_text())["step"] == 1
     np.save(tmp_path / "other.npy", np.ones((30, 7)))
     refused = cli(
         "actions", "locate", tmp_path / "other.npy", "--model", tmp_path / "run", "--output", tmp_path / "out"
