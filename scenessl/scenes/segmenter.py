@@ -26,6 +26,8 @@ from scenessl.scenes import label_free
 from scenessl.scenes.cards import NO_CARDS, Cards
 from scenessl.scenes.division import divide
 from scenessl.scenes.relevance import SUBTITLE_CUE
+from scenessl.store.features import read_features
+from scenessl.store.frames import SUFFIX as SHARD_SUFFIX
 from scenessl.store.frames import Shard
 from scenessl.training.config import Precision
 from scenessl.video.shards import Job, scan_video
@@ -52,8 +54,8 @@ def _warn_of_unused_subtitles(features: Features, evidence: label_free.Evidence)
 class Segmenter:
     """Finds scenes and leaves no file. Its models are loaded once, when it is first called.
 
-    Its options are those of `segment`. Call it with a video's path, with `Features`, or with a list of the same film's
-    features where the head reads several sets. `head` may also be a `Head`.
+    Its options are those of `segment`. Call it with the path of a video, a shard or a feature file, with `Features`,
+    or with a list of the same film's features where the head reads several sets. `head` may also be a `Head`.
     """
 
     encoder: PathLike | None = None
@@ -78,7 +80,14 @@ class Segmenter:
 
     def __call__(self, film: PathLike | Shard | Features | Sequence[Features]) -> Result:
         if isinstance(film, str | Path):
-            return self._of_video(existing(film))
+            path = existing(film)
+            if path.suffix.lower() == SHARD_SUFFIX:
+                film = Shard(path)
+            elif path.suffix.lower() in (".npz", ".npy"):
+                film = read_features(path)
+            else:
+                return self._of_video(path)
+        expect(self.decoding == Decoding(), "decoding applies only to videos: the shots of features are settled")
         if isinstance(film, Shard):
             return self.of_shard(film, self._given_subtitles(film.source))
         sets = label_free.as_sets(film if isinstance(film, list | tuple) else [film])

@@ -13,7 +13,7 @@ from scenessl.runtime.files import VIDEO_SUFFIXES
 from scenessl.runtime.tables import read_text
 
 _SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
-_WEBVTT_CUE = re.compile(r"^[\d:. \t]+-->.*(?:\n.+)*", re.MULTILINE)
+_WEBVTT_CUE = re.compile(r"^([\d:., \t]+-->.*)((?:\n.+)*)", re.MULTILINE)
 # pysubs2 lets its parsers' own errors through.
 _PARSER_ERRORS = (pysubs2.Pysubs2Error, ValueError, LookupError, TypeError, AttributeError, SyntaxError, OverflowError)
 
@@ -47,7 +47,8 @@ def read_subtitles(path: Path) -> list[Subtitle]:
         return []
     if text.startswith("WEBVTT"):
         # pysubs2 would take comments and the names of cues for words of the cue before them.
-        text = "\n\n".join(["WEBVTT", *_WEBVTT_CUE.findall(text)])
+        cues = [times.replace(",", ".") + words for times, words in _WEBVTT_CUE.findall(text)]
+        text = "\n\n".join(["WEBVTT", *cues])
     with reading(path, "subtitles", *_PARSER_ERRORS):
         file = pysubs2.SSAFile.from_string(text)
     require(file.events, f"{path}: has no timed lines, so it cannot be read as subtitles")

@@ -130,6 +130,11 @@ def test_a_head_that_has_seen_films_of_both_kinds_serves_both():
     assert "head" in scenessl.Segmenter(head=head)(film(looks=SCENE_OF, seed=1)[0]).evidence
 
 
+def test_a_stretch_of_features_is_refused_and_not_ignored():
+    with pytest.raises(scenessl.InputError, match="only to videos"):
+        scenessl.Segmenter(decoding=scenessl.Decoding(start=10))(np.eye(4))
+
+
 def test_feature_sets_of_different_films_are_refused():
     with pytest.raises(scenessl.InputError, match=r"same shots, but they have \[4, 5\]"):
         scenessl.boundary_scores(np.eye(4), np.eye(5))

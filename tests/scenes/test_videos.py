@@ -52,7 +52,8 @@ def test_a_video_its_store_and_its_features_give_one_answer(film, store, tmp_pat
     first = result_of(film, tmp_path / "a")
     assert first.evidence["sound_change"].argmax() == 2
     assert np.flatnonzero(first.evidence["subtitle"]).tolist() == [0]
-    others = [result_of(store, tmp_path / "b"), result_of(embedded.output, tmp_path / "c"), scenessl.Segmenter()(film)]
+    others = [result_of(store, tmp_path / "b"), result_of(embedded.output, tmp_path / "c")]
+    others += [scenessl.Segmenter()(path) for path in (film, store / "film.shard", embedded.output)]
     for other in others:
         np.testing.assert_array_equal(other.boundary_scores, first.boundary_scores)
         assert other.timeline.transitions == first.timeline.transitions

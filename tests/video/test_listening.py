@@ -89,6 +89,7 @@ def test_a_silent_video_has_no_signals_and_nobody_pays_for_sound_unasked(tmp_pat
     ("name", "content"),
     [
         ("a.srt", SUBRIP.encode()),
+        ("a.vtt", f"WEBVTT\n\n{SUBRIP}".encode()),
         ("a.srt", SUBRIP.replace("\n", "\r\n").encode("cp1252")),
         ("a.txt", SUBRIP.replace("é ?", "é\xa0?").encode("utf-16")),
         (
