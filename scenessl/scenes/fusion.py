@@ -36,7 +36,7 @@ def _band(vectors: np.ndarray) -> np.ndarray:
 
 def _band_of_present(points: np.ndarray) -> np.ndarray:
     """Two shots are not alike merely because a stream lacks them both, as `words` lacks all that have no speech."""
-    is_present = points.any(axis=1)
+    is_present = np.count_nonzero(points, axis=1) > 0
     is_later_present = np.column_stack([shifted(is_present, lag) for lag in range(1, BAND + 1)])
     return np.where(is_present[:, None] & is_later_present, _band(points), 0)
 

@@ -6,6 +6,7 @@ Gaussian prior on all those weights counts once against the whole training set: 
 of the streams and cues, and hundreds bring the network in.
 """
 
+import math
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -160,7 +161,8 @@ class Relational(Head):
         # They follow the weights of the streams together and of the picture.
         weights = _EVIDENCE_GAIN * self.evidence_weights.detach()[2:-1].cpu().numpy()
         is_named = np.isin(self.layout.evidence, list(names))
-        return bool(np.linalg.norm(weights[is_named]) > max(np.linalg.norm(weights[~is_named]), _NOTABLE_WEIGHT))
+        on_named, on_others = math.hypot(*weights[is_named]), math.hypot(*weights[~is_named])
+        return on_named > max(on_others, _NOTABLE_WEIGHT)
 
     def _network(self, known: Tensor, sets: Sequence[Tensor]) -> Tensor:
         parts = [known]
