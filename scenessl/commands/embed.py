@@ -52,7 +52,7 @@ def embed(
     """
     decoding = decoding or Decoding()
     rows = None if stride is None and window is None else Rows(stride, window)
-    require(not (rows and (decoding.shots or decoding.max_shot)), "fixed windows take no account of shots")
+    expect(not (rows and (decoding.shots or decoding.max_shot)), "fixed windows take no account of shots")
     expect(not (picture_only and subtitles), "give either subtitles or picture_only")
     found = from_their_videos(find_inputs(inputs, ["video"] if rows else ["video", "film", "shard"]), decoding, media)
     given_subtitles = GivenSubtitles(subtitles, found)

@@ -13,7 +13,7 @@ from scenessl.commands.inputs import Input, find_inputs, find_sets
 from scenessl.commands.outcomes import Outcome
 from scenessl.commands.runner import Method, Work, run
 from scenessl.core.decoding import Decoding
-from scenessl.core.errors import require
+from scenessl.core.errors import expect, require
 from scenessl.core.segments import Result
 from scenessl.core.spans import Actions
 from scenessl.runtime.files import PathLike, Paths, digest
@@ -65,7 +65,7 @@ def segment(
     )
     found = find_inputs(inputs, ["video", "film", "shard", "features"])
     only_features = all(item.kind == "features" for item in found)
-    require(not (only_features and encoder), "every input is a feature file, so an encoder has nothing to do")
+    expect(not (only_features and encoder), "every input is a feature file, so an encoder has nothing to do")
     if only_features and segmenter.trained_head and len(segmenter.trained_head.spaces) > 1:
         found = find_sets(inputs)
     elif only_features and not head:

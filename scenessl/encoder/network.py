@@ -158,9 +158,9 @@ def load_encoder(name: PathLike) -> Encoder:
     if sized and not Path(name).exists():
         backbone_name, width, height = sized[1], int(sized[2]), int(sized[3])
         takes_size = timm.is_model(backbone_name) or not (Path(backbone_name).exists() or is_siglip(backbone_name))
-        require(takes_size, f"{name}: only a timm model can be given a size")
+        expect(takes_size, f"{name}: only a timm model can be given a size")
         fits = all(SMALLEST_SIDE <= side <= LARGEST_SIDE for side in (width, height))
-        require(fits, f"{name}: each side must be from {SMALLEST_SIDE} to {LARGEST_SIDE} pixels")
+        expect(fits, f"{name}: each side must be from {SMALLEST_SIDE} to {LARGEST_SIDE} pixels")
         keyframes = int(sized[4]) if sized[4] else None
         return build_encoder(EncoderConfig(backbone_name, fusion="pool", size=width), height, keyframes)
     if not is_siglip(name):

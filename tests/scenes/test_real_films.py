@@ -91,8 +91,9 @@ def test_a_word_is_found_again_in_any_script(first, second):
 def test_shots_without_words_are_not_alike_in_their_words():
     random = np.random.default_rng(0)
     speaks = np.arange(60) // 10 % 2
-    features = replace(Features.of(random.normal(size=(60, 8))), streams={"words": np.eye(60) * speaks[:, None]})
-    assert Fusion(features).alone["words"][9::10].max() < 1.5
+    pictures, said = random.normal(size=(60, 8)), random.normal(size=(60, 64)) * speaks[:, None]
+    fusion = Fusion(replace(Features.of(pictures), streams={"words": said}))
+    assert fusion.alone["words"][9::10].max() < 1  # at the cuts where the talk starts or stops
 
 
 @pytest.mark.parametrize("options", [{"scenes": 12}, {"threshold": 0.02}])
