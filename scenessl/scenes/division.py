@@ -1,7 +1,6 @@
 """From boundary scores to scenes."""
 
 from bisect import bisect
-from functools import partial
 
 import numpy as np
 
@@ -50,7 +49,10 @@ def divide(
     earliest = np.maximum(by_length, cards.earliest_ends(len(timeline))).tolist()
     if count and _room(earliest, 0, len(timeline)) < count:
         earliest = by_length.tolist()
-    room = partial(_room, earliest)
+    is_any_unit_a_scene = _room(earliest, 0, len(timeline)) == len(timeline)
+
+    def room(start: int, end: int) -> int:
+        return end - start if is_any_unit_a_scene else _room(earliest, start, end)
 
     edges = [0, len(timeline)]
     spare_room = max(room(*edges) - count, 0) if count else 0

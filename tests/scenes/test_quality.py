@@ -1,6 +1,6 @@
 """The headline quality on seeded, generated dramas.
 
-Each floor leaves room for one cut to change sides, which is more than rounding on another CPU does. A change that
+Each floor leaves room for about one cut to change sides, as rounding on another CPU might make it. A change that
 lowers a figure on purpose should be borne out by `tools.studies.streams` on real films.
 """
 
