@@ -72,9 +72,14 @@ def reproduce(
     store, scenes = folder / "store", folder / f"scenes-{recipe}"
     with together():
         ingest(movienet, store)
+    # A restart that is interrupted goes on without `force`, and must still replace what the earlier encoder led to.
+    restarting = folder / f".restarting-{recipe}"
     with together():
         if is_first_process():
             _keep_scored_films_out(FrameStore(store), labels, has_begun=any(folder.glob("encoder-*")))
+            if force:
+                restarting.touch()
+    replaces = force or restarting.exists()
 
     pretrained = pretrain(store, folder / f"encoder-{stages.pretraining}", config=pretraining, force=force)
     encoders = {folder / f"features-{stages.pretraining}": str(pretrained.run)}
@@ -83,15 +88,16 @@ def reproduce(
     reads_streams = HEADS[head_config.head.name].reads_streams
     with together():
         for features, encoder in encoders.items():
-            embed(store, features, encoder, force=force, picture_only=not reads_streams)
+            embed(store, features, encoder, force=replaces, picture_only=not reads_streams)
 
-    head = finetune(list(encoders), labels, folder / f"head-{recipe}", finetuning, force=force)
+    head = finetune(list(encoders), labels, folder / f"head-{recipe}", finetuning, force=replaces)
     with together():
-        segment(list(encoders), scenes, head=head.run, force=force)
+        segment(list(encoders), scenes, head=head.run, force=replaces)
 
     scores = evaluate("scenes", scenes, labels, split="test")
     if is_first_process():
         Ledger(folder).write(folder / f"scores-{recipe}.json", json_text(scores))
+        restarting.unlink(missing_ok=True)
     return scores
 
 
@@ -144,6 +150,6 @@ def _check_stages(labels: PathLike, configs: dict[str, TrainingConfig], adds_din
             share_batch(config, processes)
             tracker_names(config)
         except InputError as error:
-            raise InputError(f"{stage}: {error}") from None
+            raise type(error)(f"{stage}: {error}") from None
     if adds_dinov2:
         load_encoder(DEFAULT_ENCODER)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from scenessl.core.errors import require
+from scenessl.core.errors import expect, require
 from scenessl.training.config import OptimizerConfig, TrainingConfig
 
 _LEAST_PART = 2  # BatchNorm needs two samples
@@ -38,7 +38,7 @@ def share_batch(config: TrainingConfig, processes: int, most: int | None = None)
         if config.batch % parts == 0 and batch >= _LEAST_PART * parts:
             break
     split = f"{shares} processes times {config.accumulate} accumulated parts"
-    require(config.batch % parts == 0, f"batch is {config.batch}, which {split} cannot share evenly")
+    expect(config.batch % parts == 0, f"batch is {config.batch}, which {split} cannot share evenly")
     require(batch >= _LEAST_PART * parts, f"a batch of {batch} is too small: {split} need two samples each")
     return batch, shares
 

@@ -1,6 +1,7 @@
 """`reproduce` on one process. tests/training/test_processes.py launches it on eight."""
 
 import shutil
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -48,6 +49,9 @@ def test_scored_films_are_not_pretrained_on_where_only_the_labels_have_the_split
 
 
 def test_a_papers_head_gets_bare_features_and_force_takes_a_changed_recipe_to_a_score(tmp_path, movienet):
+    def interrupted(*_, **__):
+        raise Reached
+
     def scores(seed, force=False):
         (tmp_path / "encoder.yaml").write_text(yaml.safe_dump(smoke | {"steps": 1, "seed": seed}))
         recipes = {"pretraining": tmp_path / "encoder.yaml", "finetuning": tmp_path / "head.yaml"}
@@ -59,7 +63,10 @@ def test_a_papers_head_gets_bare_features_and_force_takes_a_changed_recipe_to_a_
     assert not scenessl.read_features(next(tmp_path.glob("work/features-shotcol/*.npz"))).streams
     with pytest.raises(scenessl.MismatchError, match="seed 0, not 1"):
         scores(1)
-    assert scores(1, force=True)["ap"] != first["ap"]
+    with patch.object(reproduce, "embed", interrupted), pytest.raises(Reached):
+        scores(1, force=True)
+    assert scores(1)["ap"] != first["ap"]
+    assert not list(tmp_path.glob("work/.restarting*"))
 
 
 def test_best_scores_with_a_head_on_two_encoders(tmp_path, movienet, encoder, monkeypatch):
