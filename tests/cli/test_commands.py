@@ -39,7 +39,15 @@ def test_a_flag_overrides_one_field_of_a_recipes_section_and_of_the_defaults():
     assert resolve(scenessl.FinetuneConfig, "finetune", None, {"optimizer.rate": 0.5}).optimizer.name == "adamw"
 
 
-WRONG_USAGE = {"--output", "max_shot is 0", "invalid choice: 'xml'", "steps", "batch is 0", "is not a command"}
+WRONG_USAGE = {
+    "--output",
+    "max_shot is 0",
+    "invalid choice: 'xml'",
+    "steps",
+    "batch is 0",
+    "is not a command",
+    "cannot share evenly",
+}
 
 
 @pytest.mark.parametrize(
