@@ -91,7 +91,7 @@ class Registry:
             if key not in shared or shared[key] != parameter.default
         }
 
-    def bind(self, name: str, section: Any) -> Callable[..., Any]:
+    def bind(self, name: str, section: Any) -> partial[Any]:
         """A part with its settings filled in from its section of a config."""
         unshared = self.own_settings(name, section)
         shared = {key: getattr(section, key) for key in self._settings(name) if key not in unshared}
