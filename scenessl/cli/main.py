@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import NamedTuple, TextIO
@@ -76,30 +77,29 @@ def _conclude(ending: _Ending, words: Sequence[str], stream: TextIO) -> int:
     """Prints the output and any error, and returns the exit status."""
     output, error = ending
     if error is None:
-        return 0 if _deliver(output, stream) else BROKEN_PIPE
-    if isinstance(error, BrokenPipeError):
-        return BROKEN_PIPE
+        return _deliver(output, stream)
     status, message = _explain(error)
     if "--json" in words and not output and not is_answered_for():
         output = json.dumps({"error": message, "exit_status": status}) + "\n"
     _deliver(output, stream)
     if "--debug" in words or not isinstance(error, _EXPECTED):
-        import traceback
-
         traceback.print_exception(error)
     print("scenessl:" if status == INTERRUPTED else "scenessl: error:", message, file=sys.stderr)
     return status
 
 
-def _deliver(output: str, stream: TextIO) -> bool:
-    """False if the reader has gone, as `head` does."""
+def _deliver(output: str, stream: TextIO) -> int:
+    """Returns the exit status of printing."""
     try:
         stream.write(output)
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python would try again on its way out
-        return False
-    return True
+        if isinstance(error, BrokenPipeError):  # the reader has had enough, as `head` does
+            return BROKEN_PIPE
+        print(f"scenessl: error: standard output: {describe(error)}", file=sys.stderr)
+        return FAILED
+    return 0
 
 
 def run(words: Sequence[str]) -> int:

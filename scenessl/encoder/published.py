@@ -37,7 +37,8 @@ def _loading(name: str, downloaded: Path | None) -> Iterator[None]:
 def timm_model(name: str, pretrained: bool, arguments: dict[str, Any], size: object) -> tuple[Any, dict[str, Any]]:
     """The model, and the arguments that it took: only those with a fixed input size take one."""
     source, _, place = name.partition(":")
-    on_disk, downloaded, overlay = name, None, {}
+    on_disk, downloaded = name, None
+    overlay: dict[str, Any] = {}
     if source == "local-dir":
         if not Path(place).is_dir():
             raise UnavailableError(f"{name}: no such folder")

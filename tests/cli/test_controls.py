@@ -115,6 +115,21 @@ def test_a_stop_by_the_scheduler_is_one_json_value_and_a_second_lets_it_clear_up
     assert (tmp_path / "cleared up").exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_an_output_that_is_closed_or_full_gives_no_traceback():
+    def version_into(output):
+        command = [sys.executable, "-m", "scenessl", "--version"]
+        done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True)
+        os.close(output)
+        return done.returncode, done.stderr
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert version_into(writer) == (141, "")
+    full = version_into(os.open("/dev/full", os.O_WRONLY))
+    assert full == (1, "scenessl: error: standard output: No space left on device\n")
+
+
 def test_a_plugin_that_exits_still_leaves_one_json_value(tmp_path, cli):
     (tmp_path / "script.py").write_text("raise SystemExit(0)")
     done = cli("shots", "film.mp4", "--output", tmp_path, "--plugin", tmp_path / "script.py", "--json")

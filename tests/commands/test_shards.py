@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scenessl
+from scenessl.commands import naming
 from scenessl.commands.batch import Batch
 from scenessl.commands.inputs import Input
-from scenessl.commands.naming import name_uniquely, with_rivals
+from scenessl.commands.naming import name_exports, name_uniquely, with_rivals
 from scenessl.core.timeline import Source
 from scenessl.runtime.files import signature
 from scenessl.runtime.ledger import Ledger
@@ -143,6 +144,23 @@ def test_every_part_holds_out_its_own_copy_of_a_test_film(tmp_path, library):
     for shard in ("2/2", "1/2"):
         scenessl.ingest(library, tmp_path / "store", shard=shard)
     assert len(FrameStore(tmp_path / "store").shards("test")) == 2
+
+
+def test_exports_keep_their_names_while_another_part_notes_the_same_names(tmp_path, monkeypatch):
+    results = [Input("result", tmp_path / f"{name}.json", name) for name in "ab"]
+    for item in results:
+        item.path.write_text(json.dumps({"source": {"signature": item.name}}))
+    output, load_json = tmp_path / "out", naming.load_json
+    output.mkdir()
+
+    def load_while_another_part_runs(path, *rest):
+        if path.stem == "b":
+            monkeypatch.undo()
+            name_exports(results, output, Ledger(output))
+        return load_json(path, *rest)
+
+    monkeypatch.setattr(naming, "load_json", load_while_another_part_runs)
+    assert name_exports(results, output, Ledger(output)) == results
 
 
 def test_a_ledger_knows_what_another_process_has_written_since(tmp_path):
