@@ -211,7 +211,7 @@ def test_a_damaged_download_is_mended_as_the_error_says(tmp_path, hub, use):
 
 
 def test_a_missing_model_stops_a_batch_at_its_first_input(tmp_path, hub, library, cli, monkeypatch):
-    words = ["embed", library, "--output", tmp_path / "out", "--encoder", "test_resnet.r160_in1k@32x32"]
+    words = ["segment", library, "--output", tmp_path / "out", "--encoder", "test_resnet.r160_in1k@32x32"]
     assert "downloading" not in cli(*words, "--quiet").err
     shutil.rmtree(tmp_path / "cache")
     hub.root, hub.requests = tmp_path / "nothing", []
