@@ -11,12 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scenessl
-from scenessl.commands import naming
 from scenessl.commands.batch import Batch
 from scenessl.commands.inputs import Input
 from scenessl.commands.naming import name_exports, name_uniquely, with_rivals
 from scenessl.core.timeline import Source
-from scenessl.runtime.files import signature
+from scenessl.runtime.files import digest, signature
 from scenessl.runtime.ledger import Ledger
 from scenessl.store.frames import FrameStore
 from tests import media
@@ -150,16 +149,16 @@ def test_exports_keep_their_names_while_another_part_notes_the_same_names(tmp_pa
     results = [Input("result", tmp_path / f"{name}.json", name) for name in "ab"]
     for item in results:
         item.path.write_text(json.dumps({"source": {"signature": item.name}}))
-    output, load_json = tmp_path / "out", naming.load_json
+    output = tmp_path / "out"
     output.mkdir()
 
-    def load_while_another_part_runs(path, *rest):
-        if path.stem == "b":
+    def digest_while_another_part_runs(*values):
+        if values[:2] == ("exports", "b"):  # after the ledger was found to hold nothing for a
             monkeypatch.undo()
             name_exports(results, output, Ledger(output))
-        return load_json(path, *rest)
+        return digest(*values)
 
-    monkeypatch.setattr(naming, "load_json", load_while_another_part_runs)
+    monkeypatch.setattr("scenessl.commands.naming.digest", digest_while_another_part_runs)
     assert name_exports(results, output, Ledger(output)) == results
 
 

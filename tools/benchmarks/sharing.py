@@ -1,8 +1,8 @@
 """Times one training alone and two at once, under each way for idle OpenMP threads to wait.
 
-    python -m tools.benchmarks.sharing [--spins 1000 10000] [--steps 100]
+    python -m tools.benchmarks.sharing [--spins 1000 10000] [--config demo --steps 60]
 
-The trainings are the `smoke` recipe on generated films. Its operations are tiny, so waking a thread costs it most.
+The trainings are on generated films. The default recipe's operations are tiny, so waking a thread costs it most.
 """
 
 import argparse
@@ -42,6 +42,7 @@ def seconds_for(count: int, store: Path, training: list[str], variables: dict[st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--spins", type=int, nargs="+", default=[], help="Further values of GOMP_SPINCOUNT to try.")
+    parser.add_argument("--config", default="smoke", help="The recipe to train.")
     parser.add_argument("--steps", type=int, default=100, help="The length of each training.")
     parser.add_argument("--repeats", type=int, default=2, help="How often to time a lone training.")
     arguments = parser.parse_args()
@@ -51,7 +52,7 @@ def main() -> None:
         "OMP_WAIT_POLICY=PASSIVE": {"OMP_WAIT_POLICY": "PASSIVE"},
     }
     policies |= {f"GOMP_SPINCOUNT={spins}": {"GOMP_SPINCOUNT": str(spins)} for spins in arguments.spins}
-    training = ["--config", "smoke", "--steps", str(arguments.steps), "--save_every", str(arguments.steps)]
+    training = ["--config", arguments.config, "--steps", str(arguments.steps), "--save_every", str(arguments.steps)]
     with tempfile.TemporaryDirectory() as scratch:
         films, store = Path(scratch, "films"), Path(scratch, "store")
         write_movienet(films, (4, 1, 1), scenes=4, lines=48)
