@@ -1,44 +1,44 @@
-"""Every writing command, stopped at each of its writes, run beside itself, or pointed at files that are not its own."""
+"""Every writing command, stopped at its writes, run beside itself, or pointed at files that are not its own.
 
-import errno
+EVERY_WRITE=1 stops each command at every one of its writes in every way, which takes minutes. See stopping.py too.
+"""
+
 import json
 import os
 import pickle
+import re
 import shutil
-from itertools import count
+import tempfile
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import scenessl
+from scenessl.core.segments import Segments
+from scenessl.runtime import files
 from scenessl.runtime.files import locked, visible
 from tests import media
+from tests.faults.writers import COMMANDS, WRITERS, take
+from tools.generated_movienet import write_movienet
 
-# Each command, and the files that it would write. `{0}` is the folder of inputs.
-COMMANDS = {
-    "shots {0}/film.mp4 --formats csv clips": "film.json film.csv film.clips/shot-001.mp4",
-    "segment {0}/features --formats html": "a.json a.html",
-    "export {0}/scenes/a.json --formats json edl": "a.json a.edl",
-    "ingest {0}/film.mp4": "store.json film.shard",
-    "embed {0}/film.mp4 --encoder {0}/encoder --stride 1": "film.npz",
-    "pretrain --store {0}/store --config smoke --steps 2 --save_every 1": "config.yaml log.jsonl encoder.safetensors",
-    "finetune --features {0}/features --labels {0}/labels --steps 2": "summary.json checkpoint.safetensors",
-    "index {0}/features": "index.json",
-    "actions cluster {0}/features --k 2 --formats vtt": "a.json a.vtt",
-    "actions train --features {0}/features --labels {0}/actions.csv --steps 2": "config.yaml locator.safetensors",
-    "actions locate {0}/features --model {0}/locator": "a.json",
-    "convert {0}/train.pkl": "features/a.npz split.train.json",
-}
+stopping = pytest.importorskip("tests.faults.stopping", reason="needs fork and limits on resources")
 
 
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory, planted, movienet, encoder):
     folder = tmp_path_factory.mktemp("inputs")
-    media.write(folder / "film.mp4", media.film((12, 12)))
+    media.write(folder / "film.mp4", media.film((12, 12, 12)), sound=media.tone(440, 1.44))
+    (folder / "film.srt").write_text("1\n00:00:00,100 --> 00:00:00,400\nHello there\n")
     for seed, name in enumerate("ab"):
         planted(folder, name, [3, 4] * 5, seed)
     (folder / "store").symlink_to(movienet.store)
+    (folder / "labelled").symlink_to(movienet.root)
     (folder / "encoder").symlink_to(encoder)
+    write_movienet(folder / "movienet", (1, 0, 1), scenes=3, lines=48)
     (folder / "actions.csv").write_text("a,10,20,run\nb,30,45,run\n")
     (folder / "train.pkl").write_bytes(pickle.dumps({"a": {"0": np.ones(3), "1": np.zeros(3)}}))
     scenessl.segment(folder / "features", folder / "scenes")
@@ -46,37 +46,86 @@ def inputs(tmp_path_factory, planted, movienet, encoder):
     scenessl.finetune(folder / "features", folder / "labels", folder / "head", steps=2)
     scenessl.train_actions(folder / "features", folder / "actions.csv", folder / "locator", steps=2)
     scenessl.embed(folder / "film.mp4", folder / "embedded", encoder)
+    shutil.copy(folder / "embedded/film.npz", folder / "again.npz")
+    np.savez(folder / "more.npz", features=np.eye(8, dtype=np.float32))
+    scenessl.index(folder / "embedded", output=folder / "said")
+    (found,) = scenessl.segment(folder / "embedded", folder / "result")
+    result = scenessl.read_result(found.output)
+    scenes = Segments.from_boundaries(result.timeline, np.array([False, True]))
+    scenessl.write_result(found.output, replace(result, scenes=scenes))
+    scenessl.export(found.output, folder / "result", ["csv", "clips", "thumbnails"])
     return folder
 
 
 def contents(folder):
     """Without what differs from run to run: the log's timings, an archive's dates and x264's bits."""
-    readers = {".npz": lambda path: np.load(path)["features"].tobytes(), ".mp4": lambda path: len(media.read(path))}
-    paths = [path for path in visible(folder, "**/*") if path.name != "log.jsonl"]
-    return {str(path.relative_to(folder)): readers.get(path.suffix, type(path).read_bytes)(path) for path in paths}
+    readers = {
+        ".npz": lambda path: [array.tobytes() for array in np.load(path).values()],
+        ".mp4": lambda path: len(media.read(path)),
+        ".jsonl": lambda path: re.findall(r'"step": \d+', path.read_text()),
+    }
+    paths = visible(folder, "**/*")
+    return {str(path.relative_to(folder)): readers.get(path.suffix, Path.read_bytes)(path) for path in paths}
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch, cli, inputs, command):
-    words = [*command.format(inputs).split(), "--output", out := tmp_path / "out"]
-    assert cli(*words).status == 0
-    wanted = contents(out)
-    for room in count():
-        shutil.rmtree(out)
+def everything_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*")}
 
-        def fsync(file, writes=count(), room=room):  # noqa: B008
-            if next(writes) >= room:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "fsync", fsync)
-            stopped = cli(*words)
-        if not stopped.status:
-            break
-        assert "No space left on device" in stopped.err
-        assert cli(*words).status == 0
+def trials(moments):
+    """Each mishap with the moment at which it strikes. A line of code that writes many times counts twice."""
+    numbers = [number for number, moment in enumerate(moments) if moments[:number].count(moment) < 2]
+    if os.environ.get("EVERY_WRITE"):
+        return product([stopping.kill, stopping.fill_the_disk, stopping.kill_in_mid_write], numbers)
+    return [(stopping.kill, numbers[-1]), (stopping.fill_the_disk, numbers[len(numbers) // 2])]
+
+
+def check_nothing_is_lost_or_half_written(found, before, wanted):
+    """Clips and thumbnails may be on their way to other numbers. The rerun would refuse one that was half written."""
+    for name in found.keys() | (before.keys() & wanted.keys()):
+        is_piece = Path(name).parent.suffix in (".clips", ".thumbnails")
+        is_written_in_stages = Path(name).name in ("log.jsonl", "checkpoint.safetensors", "store.json")
+        if not is_piece:
+            assert name in found
+            assert found[name] in (before.get(name), wanted.get(name)) or is_written_in_stages, name
+
+
+@pytest.fixture
+def out(tmp_path):
+    with tempfile.TemporaryDirectory(dir=stopping.SMALL_DISK or tmp_path) as folder:
+        yield Path(folder, "out")
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_kill_or_a_full_disk_loses_nothing_and_a_rerun_finishes(inputs, out, writer):
+    *earlier_steps, last_step = WRITERS[writer]
+    job = partial(take, last_step, inputs, out)
+
+    def begin():
+        shutil.rmtree(out, ignore_errors=True)
+        assert not any(take(step, inputs, out) for step in earlier_steps)
+        return contents(out)
+
+    before = begin()
+    whole = stopping.run_apart(job, out)
+    assert whole.status == 0, whole.said
+    wanted, wanted_names = contents(out), everything_in(out)
+    assert wanted != before
+    for mishap, moment in trials(whole.moments):
+        print(mishap.__name__, "at", whole.moments[moment])
+        begin()
+        stopped = stopping.run_apart(job, out, mishap, moment)
+        check_nothing_is_lost_or_half_written(contents(out), before, wanted)
+        if mishap is stopping.kill:
+            assert stopped.status is None
+        elif stopped.status is not None and (stopped.status or contents(out) != wanted):
+            assert re.search(rf"{out}\S*: .*(No space left|too large|is full|I/O error)", stopped.said), stopped.said
+            assert "cannot be read" not in stopped.said
+            assert "Traceback" not in stopped.said
+        files._clear_abandoned.cache_clear()  # as in a new process
+        assert job() == 0
+        assert everything_in(out) == wanted_names
         assert contents(out) == wanted
-    assert room
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -86,7 +135,7 @@ def test_a_second_command_on_one_output_is_refused(tmp_path, cli, inputs, comman
     assert not contents(tmp_path)
 
 
-@pytest.mark.parametrize(("command", "name"), [(own, name) for own in COMMANDS for name in COMMANDS[own].split()])
+@pytest.mark.parametrize(("command", "name"), [(line, name) for line in COMMANDS for name in COMMANDS[line].split()])
 def test_a_file_that_is_not_ours_is_never_replaced(tmp_path, cli, inputs, command, name):
     (path := tmp_path / name).parent.mkdir(exist_ok=True)
     path.write_text('{"mine": 1}\n')
