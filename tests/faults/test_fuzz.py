@@ -41,7 +41,8 @@ from scenessl.video.frame_folders import is_frame_folder
 from scenessl.video.subtitles import read_subtitles
 from tests import media
 
-pytestmark = pytest.mark.filterwarnings("error:.* encountered in :RuntimeWarning")  # NumPy's overflows and NaNs
+# NumPy's warnings of overflows and NaNs are faults of ours. Those of pysubs2 are about fields that we do not use.
+pytestmark = pytest.mark.filterwarnings("error:.* encountered in :RuntimeWarning", "ignore:Failed to parse")
 RELEASED = Path(__file__).parents[1] / "released/0.2.0"
 fuzzing = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 40)))
 ODD = [None, True, -1, 0, 1, 2.5, 1e300, 10**30, float("nan"), float("inf"), "", "x", "1/0", "-1", "\0", "\ud800"]

@@ -128,6 +128,16 @@ def test_a_kill_or_a_full_disk_loses_nothing_and_a_rerun_finishes(inputs, out, w
         assert contents(out) == wanted
 
 
+def test_what_a_killed_writer_left_is_cleared_and_a_live_ones_is_not(tmp_path):
+    stopping.run_apart(partial(files.write_text, tmp_path / "dead.txt", "text"), tmp_path, stopping.kill, moment=1)
+    (left,) = tmp_path.iterdir()
+    with files.atomic(tmp_path / "live.txt") as under_way:
+        under_way.write_text("text")
+        assert not left.exists()
+        assert stopping.run_apart(partial(files.write_text, tmp_path / "other.txt", "text"), tmp_path).moments
+    assert everything_in(tmp_path) == {"live.txt", "other.txt"}
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_second_command_on_one_output_is_refused(tmp_path, cli, inputs, command):
     with locked(tmp_path):
