@@ -72,17 +72,17 @@ def _default(value: Any) -> str:
     return "..." if repr(value).startswith("<") else repr(value)
 
 
-def _call(name: str, target: Any) -> str:
+def _call(name: str, target: Any, is_method: bool = False) -> str:
     """With defaults, and the type that is returned. The parameters' types are in the source, for an editor to show."""
     signature = inspect.signature(target)
     words = []
-    for parameter in signature.parameters.values():
+    parameters = list(signature.parameters.values())
+    for parameter in parameters[1:] if is_method else parameters:
         if parameter.kind == parameter.KEYWORD_ONLY and not any(word.startswith("*") for word in words):
             words.append("*")
         stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
         default = "" if parameter.default is parameter.empty else f"={_default(parameter.default)}"
-        if parameter.name not in ("self", "cls"):
-            words.append(stars + parameter.name + default)
+        words.append(stars + parameter.name + default)
     call = f"{name}({', '.join(words)})"
     returned = re.sub(r"(\w+\.)+(?=\w)|'", "", inspect.formatannotation(signature.return_annotation))
     if inspect.isclass(target) or _UNINFORMATIVE_TYPE.match(returned):
@@ -121,7 +121,8 @@ def _members(kind: type) -> Iterator[str]:
         is_property = isinstance(member, property)
         function = member.fget if is_property else getattr(member, "__func__", member)
         if inspect.isfunction(function) and function.__doc__ and not name.startswith("_"):
-            yield f"- `.{name if is_property else _call(name, function)}`: {_one_line(_parsed(function).description)}"
+            usage = name if is_property else _call(name, function, is_method=not isinstance(member, staticmethod))
+            yield f"- `.{usage}`: {_one_line(_parsed(function).description)}"
 
 
 def _has_our_signature(target: Any) -> bool:
