@@ -94,6 +94,9 @@ class Decoder:
         return self
 
     def __exit__(self, *_: object) -> None:
+        # This waits for the decoding threads without Python's lock, which closing would hold. They need that lock once
+        # anyone has turned on PyAV's log, as importing an older torchvision does.
+        self.video.stream.codec_context.flush_buffers()
         self.video.container.close()
 
     def hear(self, track: av.AudioStream, listener: Listener, layout: str, rate: int) -> None:

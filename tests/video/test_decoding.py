@@ -1,5 +1,7 @@
 """One generated file for each kind of fault that real files have."""
 
+import subprocess
+import sys
 import tempfile
 from fractions import Fraction
 from pathlib import Path
@@ -403,3 +405,18 @@ def test_pictures_that_cannot_be_converted_name_their_video(tmp_path):
     path = media.write(tmp_path / "a.mp4", media.shot(0, 2), options={"x264-params": "colormatrix=chroma-derived-c"})
     with pytest.raises(InputError, match=r"a\.mp4: has 160x90 yuv420p pictures that cannot be shown"):
         still(path, 0, 90)
+
+
+def test_a_video_can_be_left_early_while_pyavs_log_is_on(tmp_path):
+    """With PyAV 18, the decoding threads and the one that closes the video would wait for each other for ever."""
+    path = media.write(tmp_path / "a.mp4", media.shot(0, 12, (640, 360)))
+    script = f"""
+import av, pathlib
+from scenessl.video.decode import Decoder
+av.logging.set_level(av.logging.ERROR)
+for _ in range(10):
+    with Decoder(pathlib.Path({str(path)!r}), threads=4) as decoder:
+        next(iter(decoder))
+print("closed")
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "closed\n"
