@@ -42,6 +42,7 @@ from .core.hits import Hit as Hit
 from .core.hits import Reuse as Reuse
 from .core.rows import Rows as Rows
 from .core.segments import Result as Result
+from .core.segments import Segments as Segments
 from .core.spans import Actions as Actions
 from .core.spans import Spans as Spans
 from .core.timeline import Timeline as Timeline

@@ -29,7 +29,7 @@ def _settings_of(config: ActionsConfig) -> dict[str, Any]:
     """What the constructor of the config's locator takes."""
     group = LOCATORS[config.method].settings_group
     grouped = asdict(getattr(config, group)) if group else {}
-    return grouped | LOCATORS.bind(config.method, config).keywords  # type: ignore[attr-defined]
+    return grouped | LOCATORS.bind(config.method, config).keywords
 
 
 def _report(figures: dict[str, Any], warning: str | None) -> None:
