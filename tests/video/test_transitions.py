@@ -82,6 +82,12 @@ def test_a_fast_pan_is_one_shot(starts):
     assert starts(media.shot(0, 80, speed=6)) == []
 
 
+@pytest.mark.parametrize("seed", [1, 4, 7])
+def test_a_video_may_end_as_the_camera_gathers_speed(detect, seed):
+    take = media.shot(seed, 60, speed=1)
+    assert starts_of(detect([take[place] for place in np.cumsum([0] * 36 + [1, 2, 4, 8])])) == []
+
+
 def test_motion_on_every_third_frame_is_one_shot(starts):
     assert starts([frame for frame in media.shot(0, 30, speed=9) for _ in range(3)]) == []
 
@@ -160,6 +166,31 @@ def test_nine_in_ten_gradual_transitions_are_named_and_spanned(detect):
     ]
     assert sum(right) >= 18
     assert len(timeline) <= 22
+
+
+def test_f1_on_a_film_of_every_kind_of_shot_and_transition(detect):
+    """Guards the detector's quality as a whole. Its shots pan, shake, flash, go dark or hold their pictures."""
+    random = np.random.default_rng(1)
+    frames, planted = media.shot(0, 50), []
+    for number in range(1, 61):
+        shot = media.shot(number, int(random.integers(45, 70)), speed=random.choice([0, 0.5, 2, 4]))
+        trouble = random.choice(["none", "shake", "flash", "dark", "held", "monochrome"])
+        if trouble == "shake":
+            shot = [np.roll(frame, random.integers(-3, 4, 2), axis=(0, 1)) for frame in shot]
+        elif trouble == "flash":
+            shot[23] = relit(shot[23], 2.5)
+        elif trouble == "held":
+            shot = [shot[frame - frame % 3] for frame in range(len(shot))]
+        elif trouble != "none":
+            shot = list(map(LOOKS[trouble], shot))
+        kind = random.choice(["cut", "cut", "cut", "cut", "dissolve", "fade", "wipe", "push"])
+        count = 0 if kind == "cut" else 2 * int(random.integers(4, 9))
+        first = len(frames) - (count // 2 if kind == "fade" else count)
+        planted.append((first, first + count))
+        frames = joined(kind, frames, shot, count) if count else frames + shot
+    found = starts_of(detect(frames))
+    hits = sum(any(first <= start <= end for start in found) for first, end in planted)
+    assert 2 * hits / (len(found) + len(planted)) >= 0.95
 
 
 @pytest.mark.parametrize("level", [0, 255])

@@ -3,7 +3,7 @@
     python -m tools.training.shot_detector FILMS --cache DIR
 
 FILMS holds the videos that shot_clips/takes.yaml names. The cache keeps their frames and the measured clips,
-about 6 GB in all; empty it after a change to the measures or to shot_clips.
+about 12 GB in all; empty it after a change to the measures or to shot_clips.
 """
 
 import argparse
@@ -19,33 +19,36 @@ from scenessl.runtime.machine import keep_freed_memory
 from scenessl.video.measures import measure
 from scenessl.video.network import BLANK, CUT, DILATIONS, GRADUAL, KINDS, WEIGHTS, logits
 from tools.training.shot_clips.footage import Footage
-from tools.training.shot_clips.splicing import KIND, SAMPLES, UNSURE, labelled_clip
+from tools.training.shot_clips.splicing import KIND, UNSURE, labelled_clip
 
-CLIPS_A_PART = 250
-CELL_WIDTH, STATE_WIDTH, HIDDEN_WIDTH = 32, 48, 64
+CLIPS_A_FILE = 250
+CELL_WIDTH, STATE_WIDTH, HIDDEN_WIDTH = 48, 48, 64
 BATCH = 8
 LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
 LOSS_WEIGHTS = {CUT: 8, GRADUAL: 1, BLANK: 0.3, KIND: 0.15}  # cuts are few among the samples, and matter most
 # In standard deviations. Without noise, the network knows each clip by the exact levels of its measures.
 CLIP_NOISE, SAMPLE_NOISE = 0.12, 0.12
-CROP = 208  # samples
 PARTS = ("cells", "whole", "labels")
+
+
+def write_clips(footage: Footage, seed: int, first: int, paths: list[Path]) -> None:
+    made = []
+    for number in range(first, first + CLIPS_A_FILE):
+        thumbnails, labels = labelled_clip(footage, seed, number)
+        made.append([*(part.astype(np.float16) for part in measure(thumbnails)), labels])
+    for path, arrays in zip(paths, zip(*made)):
+        np.save(path, arrays)
 
 
 def measured_clips(films: Path, cache: Path, seed: int, count: int) -> list[tuple[np.ndarray, ...]]:
     """Each clip's `PARTS`, mapped from the cache."""
     footage = Footage(films, cache)
     clips: list[tuple[np.ndarray, ...]] = []
-    for first in range(0, count, CLIPS_A_PART):
+    for first in range(0, count, CLIPS_A_FILE):
         paths = [cache / f"{seed}-{first}.{part}.npy" for part in PARTS]
         if not paths[-1].exists():
-            made = []
-            for number in range(first, first + CLIPS_A_PART):
-                thumbnails, labels = labelled_clip(footage, seed, number)
-                made.append([*(part.astype(np.float16) for part in measure(thumbnails)), labels])
-            for path, arrays in zip(paths, zip(*made)):
-                np.save(path, arrays)
-            print(f"made {first + CLIPS_A_PART} clips", flush=True)
+            write_clips(footage, seed, first, paths)
+            print(f"made {first + CLIPS_A_FILE} clips", flush=True)
         clips += zip(*(np.load(path, mmap_mode="r") for path in paths))
     return clips[:count]
 
@@ -55,8 +58,8 @@ def stacked(clips: list[tuple[np.ndarray, ...]]) -> list[torch.Tensor]:
 
 
 def noisy_batch(clips: list[tuple[np.ndarray, ...]], spreads: dict[str, tuple]) -> list[torch.Tensor]:
-    first = int(torch.randint(SAMPLES - CROP + 1, ()))
-    cells, whole, labels = stacked([tuple(part[first : first + CROP] for part in clip) for clip in clips])
+    """Clips stay whole, so that the network learns what the first and last moments of a video look like."""
+    cells, whole, labels = stacked(clips)
     cells += CLIP_NOISE * spreads["cells"][0] * torch.randn_like(cells[:, :1, :1])
     whole += spreads["whole"][0] * (
         CLIP_NOISE * torch.randn_like(whole[:, :1]) + SAMPLE_NOISE * torch.randn_like(whole)
@@ -135,7 +138,7 @@ def main() -> None:
     parser.add_argument("films", type=Path)
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
-    parser.add_argument("--clips", type=int, default=6500)
+    parser.add_argument("--clips", type=int, default=14000)
     parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

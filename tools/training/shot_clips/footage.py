@@ -29,7 +29,9 @@ class Footage:
             for span in listed["takes"].split():
                 start, end = map(int, span.split("-"))
                 self.takes.append(frames[start:end])
-                weights.append((end - start) ** 0.55 * (_LIVE_ACTION_WEIGHT if "steel" in name else 1))
+                # Long takes have more to show, and lively ones are the likeliest to be mistaken for transitions.
+                weight = (end - start) ** 0.55 * _liveliest_steps(frames[start:end]) ** 0.5
+                weights.append(weight * (_LIVE_ACTION_WEIGHT if "steel" in name else 1))
         self._shares = np.array(weights) / sum(weights)
 
     def choose(self, dice: Dice) -> int:
@@ -48,6 +50,12 @@ class Footage:
         if dice.chance(0.3):
             take = take[::-1]
         return [take[last - abs(frame % (2 * last) - last)] for frame in frames]
+
+
+def _liveliest_steps(take: np.ndarray) -> float:
+    """The change from frame to frame, in grey levels, that a tenth of a take exceeds."""
+    steps = np.abs(np.diff(take[:, ::8, ::8, 1].astype(np.float32), axis=0)).mean(axis=(1, 2))
+    return float(np.quantile(steps, 0.9)) + 1
 
 
 def _decoded(film: Path, kept: Path) -> np.ndarray:

@@ -21,7 +21,8 @@ UNSURE = -1
 _GENRES = {
     "film": 53,
     "action": 14,
-    "vlog": 7,
+    "vlog": 13,
+    "sped up": 6,
     "cartoon": 9,
     "slides": 7,
     "patterns": 4,
@@ -32,7 +33,8 @@ _GENRES = {
 _SCENES = {
     "film": {"real": 84, "panorama": 2.5, "photograph": 3, "tabletop": 3, "title": 2, "plain": 1, "credits": 1.5},
     "action": {"real": 25, "panorama": 1},
-    "vlog": {"real": 2, "tabletop": 1},
+    "vlog": {"real": 3, "tabletop": 1},
+    "sped up": {"real": 1},
     "cartoon": {"cartoon": 3, "real": 1},
     "slides": {"slide": 14, "photograph": 1, "real": 0.5},
     "patterns": {"pattern": 5, "plain": 1},
@@ -40,7 +42,7 @@ _SCENES = {
     "night": {"night_sky": 3, "real": 1},
     "tape": {"real": 6, "snow": 3, "plain": 1},
 }
-_HOLDS = {1: 76, 2: 6, 3: 6, 4: 3, 5: 2, 6: 1.5, 8: 2, 12: 2, 25: 2}
+_HOLDS = {1: 76, 2: 5, 3: 6, 4: 5, 5: 4, 6: 2, 8: 2, 12: 2, 25: 2}
 """For how many samples each picture stays, as at a low frame rate."""
 _WITHIN_A_SHOT = {
     degrading.flashes: 0.07,
@@ -64,9 +66,10 @@ _THROUGHOUT = {
 _BLANK_BELOW, _PICTURE_ABOVE = 1.5, 4  # grey levels of deviation
 _SHORT_BLANK_SECONDS = 0.4  # a longer blank inside a fade is left for the detector's rules to bridge
 _CLEAR_JUMP = 2  # how many times the steps beside it a jump must be, to count as a cut
-_SLIGHT_JUMP, _LARGE_JUMP = 0.16, 0.24  # of the picture's contrast: below one it is no cut, above the other it is
+_SLIGHT_JUMP, _LARGE_JUMP = 0.12, 0.2  # of the picture's contrast: below one it is no cut, above the other it is
 _SECONDS = {"dissolve": (0.1, 2.8), "wipe": (0.25, 2.2), "push": (0.25, 1.2)}
-_UNRELATED = 0.35  # the correlation below which two pictures have nothing in common
+_UNRELATED, _RELATED = 0.35, 0.7  # correlations: two pictures have nothing in common, or much
+_SLOWEST_MOTION = 4  # pictures a second, below which violent motion looks like a series of photographs
 _LOOKS_ALIKE = 3  # grey levels between two shots, below which a gradual transition cannot be seen
 
 
@@ -98,12 +101,15 @@ class _Edit:
     def __init__(self, dice: Dice, footage: Footage, count: int, rate: float) -> None:
         self._dice, self._footage, self._count, self._rate = dice, footage, count, rate
         self._genre = dice.pick(_GENRES)
-        liveliness = dice.uniform(1.2, 2.5) if self._genre == "action" else 1
+        livelinesses = {"action": dice.uniform(1.2, 2.5), "vlog": dice.pick({0.2: 1, 1: 1}), "sped up": 0.1}
+        liveliness = livelinesses.get(self._genre, 1)
         self._scenes = Scenes(dice, footage, liveliness if rate > 10 else rate / 20)
         self._shot_seconds = dice.pick({dice.scale(0.7, 5): 10, dice.scale(0.15, 0.6): 1})
         self._gradual_share = dice.pick({0.05: 3, 0.35: 4, 0.8: 2}) if rate > 5 and self._shot_seconds > 0.4 else 0
         self._has_jump_cuts = rate > 10 and (self._genre == "vlog" or (self._genre == "film" and dice.chance(0.08)))
         self._is_time_lapse = self._genre == "film" and rate > 20 and dice.chance(0.05)
+        if self._genre in ("vlog", "sped up"):
+            self._shot_seconds = dice.scale(2, 8)
         self._clip = np.zeros((count, 3, HEIGHT, WIDTH), np.float32)
         self.labels = np.zeros((count, 4), np.int8)
         self.labels[:, KIND] = UNSURE
@@ -132,7 +138,7 @@ class _Edit:
         dice = self._dice
         if not dice.chance(self._gradual_share):
             return _Join("blended cut", 1) if self._rate > 20 and dice.chance(0.07) else _Join()
-        kind = dice.pick({"dissolve": 4.2, "fade": 2.6, "wipe": 2.2, "push": 1.9})
+        kind = dice.pick({"dissolve": 4.2, "fade": 2.6, "wipe": 2.2, "push": 3.2})
         if kind != "fade":
             return _Join(kind, max(self._frames(dice.scale(*_SECONDS[kind])), 2))
         seconds = dice.scale(0.1, 2.2)
@@ -152,8 +158,7 @@ class _Edit:
             moments[jump:] += dice.scale(1.1 * SHORTEST_JUMP, 4)
         shot = getattr(self._scenes, scene)(moments)
         if scene != "snow" and (self._rate < 20 or (np.diff(moments) == 0).any()):
-            # A held picture that gives way to an unrelated one cannot be told from a cut.
-            self.labels[start + 1 : start + length, CUT][_likeness_of_neighbours(shot) < _UNRELATED] = UNSURE
+            self.labels[start + 1 : start + length, CUT][_look_like_cuts(shot, self._rate)] = UNSURE
         for jump in jumps:
             self.labels[start + jump, CUT] = _jump_label(shot, jump)
         if scene in ("real", "cartoon", "photograph", "panorama") and length > self._frames(0.6):
@@ -169,6 +174,8 @@ class _Edit:
             return frames / self._rate
         if self._is_time_lapse:
             return frames / self._rate * dice.uniform(4, 12)
+        if self._genre == "sped up":  # a quick gesture before a still camera then looks much like a jump cut
+            return frames / self._rate * dice.scale(1.5, 6)
         if dice.chance(0.6 if self._genre == "cartoon" else 0.06):  # each picture is held, evenly or not
             holds = dice.integers(1, dice.whole(3, 9), length) if dice.chance(0.5) else dice.whole(2, 4)
             frames = np.repeat(np.cumsum(np.broadcast_to(holds, length)), holds)[:length]
@@ -249,6 +256,14 @@ def _likeness_of_neighbours(clip: np.ndarray) -> np.ndarray:
     pixels = pixels - pixels.mean(axis=1, keepdims=True)
     energy = np.vecdot(pixels, pixels) + 1
     return (np.vecdot(pixels[1:], pixels[:-1]) + 1) / np.sqrt(energy[1:] * energy[:-1])
+
+
+def _look_like_cuts(held: np.ndarray, rate: float) -> np.ndarray:
+    """The steps at which a held picture gives way to an unrelated one, with no violent motion to account for it."""
+    likeness = _likeness_of_neighbours(held)
+    padded = np.pad(likeness, 1, constant_values=1)
+    is_alone = np.minimum(padded[:-2], padded[2:]) > _RELATED
+    return (likeness < _UNRELATED) & (is_alone | (rate < _SLOWEST_MOTION))
 
 
 def _jump_label(shot: np.ndarray, frame: int) -> int:
