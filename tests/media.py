@@ -68,7 +68,9 @@ def write(
         if prepare:
             prepare(stream)
         if sound is not None:
-            audio = container.add_stream("aac" if path.suffix != ".mkv" else "pcm_s16le", 48000, layout="mono")
+            # The usual AAC coder of some versions of FFmpeg puts clicks in a steady tone.
+            sound_codec, sound_options = ("pcm_s16le", {}) if path.suffix == ".mkv" else ("aac", {"aac_coder": "fast"})
+            audio = container.add_stream(sound_codec, 48000, sound_options, layout="mono")
         packets = []
         for number, image in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")

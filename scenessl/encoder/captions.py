@@ -44,6 +44,7 @@ class Captioner:
             do_image_splitting=False,
             return_tensors="pt",
         ).to(self._model.device, self._model.dtype)
-        tokens = self._model.generate(**inputs, max_new_tokens=_TOKENS, do_sample=False)
+        padding = self._processor.tokenizer.pad_token_id
+        tokens = self._model.generate(**inputs, max_new_tokens=_TOKENS, do_sample=False, pad_token_id=padding)
         answers = tokens[:, inputs["input_ids"].shape[1] :]
         return [caption.strip() for caption in self._processor.batch_decode(answers, skip_special_tokens=True)]

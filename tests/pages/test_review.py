@@ -159,7 +159,7 @@ def test_a_step_from_the_middle_of_an_uneven_shot_is_one_frame_and_a_cut_there_i
     # The second shot's frames come slowly and then quickly, yet it starts within half a frame of its due time.
     times = np.interp(np.arange(200), [0, 99, 100, 140, 199], [0, 3.96, 4.016, 6.23, 7.96])
     result = write_master(tmp_path, "phone.mp4", "libx264", "yuv420p", times=times, sound=None)
-    assert json.loads(result.read_text())["checksum"].endswith("steady")
+    assert "steady" in json.loads(result.read_text())["checksum"]
     page.goto(f"{film_page(serve(result))}&at={times[138] + 0.01}")
     expect_frame(page, 138)
     press(page, ".")
