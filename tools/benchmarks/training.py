@@ -1,10 +1,11 @@
 """Pretraining, loading and embedding beside the plain way of doing each, on a GPU if there is one.
 
-    python -m tools.benchmarks.training VIDEO [--batch 32] [--parts step selector loader embed store]
+    python -m tools.benchmarks.training VIDEO_OR_STORE [--batch N] [--parts step selector loader embed store]
 
 The plain recipe is SCRL's published step in ordinary PyTorch: torchvision's ResNet-50, fp32, the default memory
-format, a copy of the queue at each step, and inputs already in memory. Each part runs in a process of its own, so that
-the plain side does not gain from scenessl's allocator settings. The ImageNet ResNet-50 is downloaded for `embed`.
+format, a copy of the queue at each step, and inputs already on the device. The tuned recipe adds what a practised user
+would: 16 bits and channels-last memory. Each part runs in a process of its own, so that the plain side does not gain
+from scenessl's settings. The ImageNet ResNet-50 is downloaded for `embed`, unless `--untrained` is given.
 """
 
 import argparse
@@ -34,7 +35,7 @@ import scenessl
 from scenessl.core.features import unit_length
 from scenessl.core.timeline import Timeline
 from scenessl.encoder.config import EncoderConfig
-from scenessl.encoder.devices import compute_dtype, default_device
+from scenessl.encoder.devices import autocast, compute_dtype, default_device
 from scenessl.encoder.embedding import Embedder
 from scenessl.encoder.network import build_encoder
 from scenessl.pretraining.clips import Clips
@@ -50,7 +51,10 @@ from scenessl.training.trainer import Trainer
 from tools.measuring import machine, rate, table
 
 DEVICE = default_device()
-REPEATS = 30 if DEVICE.type == "cuda" else 3
+ON_GPU = DEVICE.type == "cuda"
+REPEATS = 60 if ON_GPU else 3
+USUAL_BATCH = 128 if ON_GPU else 32  # the paper gives each GPU 128 shots
+SHOTS_TO_EMBED = 1500 if ON_GPU else 1  # at least; a feature film has about as many
 
 
 def apart(function: Callable, *arguments: object) -> Any:
@@ -62,7 +66,7 @@ def device_rate(work: Callable[[], object], items: int) -> float:
     def several() -> None:
         for _ in range(REPEATS // 3):
             work()
-        if DEVICE.type == "cuda":
+        if ON_GPU:
             torch.cuda.synchronize()
 
     return rate(several, items * (REPEATS // 3))
@@ -72,16 +76,19 @@ def recipe(name: str = "scrl", **settings: object) -> scenessl.PretrainConfig:
     return resolve(scenessl.PretrainConfig, "pretrain", name, {"encoder.pretrained": False, **settings})
 
 
-def plain_step(batch: int) -> float:
+def plain_step(batch: int, tuned: bool) -> float:
+    torch.backends.cudnn.benchmark = True
+    layout = torch.channels_last if tuned else torch.contiguous_format
+    dtype = compute_dtype(DEVICE) if tuned else torch.float32
     network = torchvision.models.resnet50()
     network.conv1 = torch.nn.Conv2d(9, 64, 7, 2, 3, bias=False)
     network.fc = torch.nn.Sequential(torch.nn.Linear(2048, 2048), torch.nn.ReLU(), torch.nn.Linear(2048, 2048))
-    follower = copy.deepcopy(network.to(DEVICE)).requires_grad_(False)
+    follower = copy.deepcopy(network.to(DEVICE, memory_format=layout)).requires_grad_(False)
     optimizer = torch.optim.SGD(network.parameters(), 1e-3, 0.9, weight_decay=1e-4)
     queue = functional.normalize(torch.randn(2048, 65536, device=DEVICE), dim=0)
-    views = torch.randn(2, batch, 9, 224, 224, device=DEVICE)
+    views = [torch.randn(batch, 9, 224, 224, device=DEVICE).contiguous(memory_format=layout) for _ in range(2)]
 
-    def step() -> None:
+    def loss() -> torch.Tensor:
         queries = functional.normalize(network(views[0]))
         with torch.no_grad():
             for ours, theirs in zip(follower.parameters(), network.parameters()):
@@ -89,8 +96,13 @@ def plain_step(batch: int) -> float:
             keys = functional.normalize(follower(views[1]))
         logits = torch.cat([(queries * keys).sum(1, keepdim=True), queries @ queue.clone()], 1) / 0.07
         queue[:, :batch] = keys.T
+        return functional.cross_entropy(logits, torch.zeros(batch, dtype=torch.long, device=DEVICE))
+
+    def step() -> None:
+        with autocast(DEVICE, dtype):
+            found = loss()
         optimizer.zero_grad()
-        functional.cross_entropy(logits, torch.zeros(batch, dtype=torch.long, device=DEVICE)).backward()
+        found.backward()
         optimizer.step()
 
     return device_rate(step, batch)
@@ -125,12 +137,12 @@ def selector_cost(store: Path, name: str, batch: int, steps: int) -> tuple[float
     return 1000 * float(np.median(stepping)), 1000 * float(np.median(selecting))
 
 
-def our_step(store: Path, batch: int, precision: str) -> tuple[float, float]:
+def our_step(store: Path, batch: int, precision: str, compiled: bool = False) -> tuple[float, float]:
     """Shots a second with loading, and the share of the device's arithmetic that this uses."""
-    trainer = make_trainer(store, recipe(batch=batch, steps=10_000, precision=precision))
+    trainer = make_trainer(store, recipe(batch=batch, steps=10_000, precision=precision, compile=compiled))
     batches = enumerate(trainer.batches(0))
     trainer.step(*next(batches))
-    with FlopCounterMode(display=False) as counter:
+    with FlopCounterMode(display=False) as counter, torch.compiler.set_stance("force_eager"):
         trainer.step(*next(batches))
     trainer.step(*next(batches))
     speed = np.median([device_rate(lambda: trainer.step(*next(batches)), batch) for _ in range(3)])
@@ -145,6 +157,20 @@ def our_step(store: Path, batch: int, precision: str) -> tuple[float, float]:
         device_rate(lambda: functional.conv2d(images, filters, padding=1), 2 * images.numel() * 512 * 9),
     )
     return float(speed), speed * counter.get_total_flops() / batch / limit
+
+
+def step_rows(store: Path, batch: int) -> list[tuple[str, float, float, str]]:
+    """Each of our ways to take a step, with the plain recipe's rate, our rate and a note."""
+    plain, tuned = apart(plain_step, batch, False), apart(plain_step, batch, True)
+    ways = [("auto", False), ("fp32", False)]
+    if ON_GPU:
+        ways.append(("auto", True))
+    rows = []
+    for precision, compiled in ways:
+        ours, share = apart(our_step, store, batch, precision, compiled)
+        name = f"step, {compute_dtype(DEVICE, precision)}" + (", compiled" if compiled else "")
+        rows.append((name, plain, ours, f"{share:.0%} of the arithmetic limit; the tuned recipe does {tuned:,.1f}"))
+    return rows
 
 
 def plain_loader(store: Path) -> float:
@@ -178,24 +204,26 @@ def our_loader(store: Path) -> float:
     return rate(lambda: clips.load(next(steps), 16, slice(0, 16), 0), 16, 100)
 
 
-def embedding(store: Path, plain: bool) -> tuple[float, np.ndarray]:
+def embedding(store: Path, plain: bool, pretrained: bool) -> tuple[float, np.ndarray]:
     """Ours includes reading and decoding; the plain side starts from pixels in memory."""
-    shard, encoder = FrameStore(store).shards()[0], build_encoder(EncoderConfig())
+    torch.manual_seed(0)
+    shard, encoder = FrameStore(store).shards()[0], build_encoder(EncoderConfig(pretrained=pretrained))
+    turns = math.ceil(SHOTS_TO_EMBED / len(shard))
     if not plain:
-        embedder = Embedder(encoder)
-        return rate(lambda: embedder.shard(shard), len(shard)), embedder.shard(shard)
+        embedder, shots = Embedder(encoder), list(range(len(shard))) * turns
+        return rate(lambda: embedder.shard(shard, shots=shots), len(shots)), embedder.shard(shard)
     frames = np.array(
         [[encoder.card.fitted(decode_jpeg(jpeg)) for jpeg in jpegs] for jpegs in shard.jpegs(0, len(shard))]
     )
     pixels = torch.from_numpy(frames).permute(0, 2, 3, 1, 4).flatten(3) * encoder.scale + encoder.shift
-    batches = pixels.permute(0, 3, 1, 2).contiguous().to(DEVICE).split(32)
+    batches = pixels.permute(0, 3, 1, 2).contiguous().to(DEVICE).split(USUAL_BATCH)
     network = encoder.backbone.to(DEVICE, memory_format=torch.contiguous_format)
 
     @torch.no_grad()
     def embed() -> np.ndarray:
         return torch.cat([network(batch) for batch in batches]).cpu().numpy()
 
-    return rate(embed, len(shard), 1), embed()
+    return rate(embed, len(shard), turns), embed()
 
 
 def large_store(folder: Path, films: int) -> tuple[float, float]:
@@ -212,31 +240,31 @@ def large_store(folder: Path, films: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("video", type=Path)
-    parser.add_argument("--batch", type=int, default=32)
+    parser.add_argument("shots", type=Path, help="A video, or a store that holds one.")
+    parser.add_argument("--batch", type=int, default=USUAL_BATCH)
+    parser.add_argument("--untrained", action="store_true", help="Embed with random weights, and download nothing.")
     parser.add_argument("--parts", nargs="+", default=["step", "selector", "loader", "embed", "store"])
     arguments = parser.parse_args()
     print(
         machine(),
         f"torch {torch.__version__}",
-        torch.cuda.get_device_name() if DEVICE.type == "cuda" else "no GPU",
+        torch.cuda.get_device_name() if ON_GPU else "no GPU",
         sep="; ",
     )
     with tempfile.TemporaryDirectory() as folder:
-        scenessl.ingest(arguments.video, store := Path(folder, "store"))
+        store = arguments.shots
+        if not store.is_dir():
+            store = Path(folder, "store")
+            scenessl.ingest(arguments.shots, store)
         rows = []
         if "step" in arguments.parts:
-            plain = apart(plain_step, arguments.batch)
-            for precision in ("auto", "fp32"):
-                ours, share = apart(our_step, store, arguments.batch, precision)
-                rows.append(
-                    (f"step, {compute_dtype(DEVICE, precision)}", plain, ours, f"{share:.0%} of the arithmetic limit")
-                )
+            rows += step_rows(store, arguments.batch)
         if "loader" in arguments.parts:
             turns = [(apart(plain_loader, store), apart(our_loader, store)) for _ in range(3)]
             rows.append(("loader, one core", *np.median(turns, axis=0).tolist(), ""))
         if "embed" in arguments.parts:
-            (plain, theirs), (ours, vectors) = apart(embedding, store, True), apart(embedding, store, False)
+            plain, theirs = apart(embedding, store, True, not arguments.untrained)
+            ours, vectors = apart(embedding, store, False, not arguments.untrained)
             rows.append(
                 ("embed", plain, ours, f"mean cosine {np.vecdot(unit_length(theirs), unit_length(vectors)).mean():.4f}")
             )
