@@ -26,6 +26,7 @@ Need = Sequence[str]
 
 SHARD_INDEX = "model.safetensors.index.json"
 _SECONDS_TO_ANSWER = 5
+_LONGEST_WAIT = 24 * 3600
 _ADVICE = "For a machine with no network, see docs/installing.md"
 
 
@@ -41,7 +42,7 @@ def fetch(name: str, needs: Sequence[Need], extras: Sequence[str] = ()) -> Path:
     except HFValidationError:
         raise UnavailableError(f"{name}: no such folder") from None  # and no model on the hub could have that name
     if folder is None or missing_from(folder, needs):
-        with _without_the_hubs_warnings():
+        with _without_the_hubs_warnings(), _with_a_possible_timeout():
             files = _chosen(name, _listed(repository, revision), needs, extras)
             log.info("downloading %s, which is needed only once", name)
             for file in files:
@@ -146,3 +147,15 @@ def _without_the_hubs_warnings() -> Iterator[None]:
         yield
     finally:
         logger.setLevel(level)
+
+
+@contextmanager
+def _with_a_possible_timeout() -> Iterator[None]:
+    """HF_HUB_ETAG_TIMEOUT may be set to years, to mean no limit. Linux cannot wait so long for a connection."""
+    constants = huggingface_hub.constants
+    timeout = constants.HF_HUB_ETAG_TIMEOUT
+    constants.HF_HUB_ETAG_TIMEOUT = min(timeout, _LONGEST_WAIT)
+    try:
+        yield
+    finally:
+        constants.HF_HUB_ETAG_TIMEOUT = timeout

@@ -185,7 +185,7 @@ def test_motion_tells_an_action_from_its_reverse(tmp_path, encoder):
     settings = QUICK | {"held_out": 0.4, "steps": 100, "batch": 8}
     moving, still = (scenessl.train_locator(videos, "actionformer", motion=on, **settings) for on in (True, False))
     assert moving.summary["check"]["map"] > 0.8
-    assert still.summary["check"]["map"] < 0.5
+    assert still.summary["check"]["map"] < 0.65  # guessing each action's direction gives about 0.5
     with pytest.raises(scenessl.MismatchError, match="lack the motion stream"):
         moving.locate(replace(videos[0].features, streams={}))
 

@@ -162,6 +162,13 @@ def test_a_model_is_downloaded_in_silence_and_the_hub_is_never_asked_again(hub, 
     assert [record for record in caplog.records if record.levelno >= logging.WARNING] == []
 
 
+def test_a_timeout_of_years_does_not_stop_a_download(hub, monkeypatch, tmp_path):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
+    USES["timm"]()
+    assert cached(tmp_path, "model.safetensors")
+    assert huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT == 10**9
+
+
 def test_the_weights_are_the_published_ones(hub, repositories):
     published = load_file(repositories / TIMM / "model.safetensors")
     for name in ("test_resnet.r160_in1k", f"hf-hub:{TIMM}"):
