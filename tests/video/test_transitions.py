@@ -74,8 +74,15 @@ def joined(kind, before, after, count):
     return [*before[:-count], *mixed, *after[count:]]
 
 
-def test_cuts_however_close(starts):
-    assert starts(media.film((30, 6, 7, 30))) == [30, 36, 43]
+@pytest.mark.parametrize(("look", "most_missed"), [("plain", 0), ("monochrome", 0), ("dark", 2)])
+def test_cuts_however_close(detect, look, most_missed):
+    """Of 24 cuts. In the dark, the pictures have a contrast of only three grey levels."""
+    missed = 0
+    for seed in range(8):
+        found = starts_of(detect(list(map(LOOKS[look], media.film((30, 6, 7, 30), seed=seed)))))
+        assert set(found) <= {30, 36, 43}
+        missed += 3 - len(found)
+    assert missed <= most_missed
 
 
 def test_a_fast_pan_is_one_shot(starts):
