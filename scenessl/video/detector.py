@@ -5,6 +5,7 @@ measures into probabilities (network.py), and those are read as transitions (tra
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,9 @@ class Detector:
         self._samples: list[np.ndarray] = []
         self._measuring = _Overlapping(measures.measure, measures.REACH)
         self._predicting = _Overlapping(lambda *measured: [network.predict(*measured)], network.REACH)
+        # A batch is judged while the next is decoded, or the decoder would stand idle until it was done.
+        self._thread = ThreadPoolExecutor(1)
+        self._judging: Future[np.ndarray] | None = None
         self._waiting = np.zeros((0, network.KINDS.stop), np.float32)
         self._decided = 0
         self._last_start = 0
@@ -51,7 +55,8 @@ class Detector:
         # One is kept back, so that the last batch is never empty.
         if len(self._samples) <= _BATCH:
             return []
-        self._predict(self._samples[:-1], is_last=False)
+        self._collect()
+        self._judging = self._thread.submit(self._predict, self._samples[:-1], is_last=False)
         del self._samples[:-1]
         calm = last_calm(self._waiting, self._threshold)
         if len(self._waiting) - calm > _MOST_WAITING:
@@ -59,13 +64,19 @@ class Detector:
         return self._decide(calm, is_last=False)
 
     def finish(self) -> list[Start]:
-        self._predict(self._samples, is_last=True)
+        self._collect()
+        self._waiting = np.concatenate([self._waiting, self._predict(self._samples, is_last=True)])
         return self._decide(len(self._waiting), is_last=True)
 
-    def _predict(self, samples: list[np.ndarray], is_last: bool) -> None:
+    def _predict(self, samples: list[np.ndarray], is_last: bool) -> np.ndarray:
         measured = self._measuring.add([np.array(samples)], is_last)
         (probabilities,) = self._predicting.add(measured, is_last)
-        self._waiting = np.concatenate([self._waiting, probabilities])
+        return probabilities
+
+    def _collect(self) -> None:
+        """Waits for the probabilities of the batch before."""
+        if self._judging:
+            self._waiting = np.concatenate([self._waiting, self._judging.result()])
 
     def _decide(self, count: int, is_last: bool) -> list[Start]:
         starts = []

@@ -23,7 +23,7 @@ _BAR_LINES = 360
 # Bars are looked for often at first, so that a short video has enough looks, and then less often.
 _EARLY_LOOKS_A_SECOND = 6
 _EARLY_FRAMES, _LATER_SPACING = 256, 8
-_AHEAD_PIXELS, _LEAST_AHEAD, _MOST_AHEAD = 24_000_000, 2, 128
+_AHEAD_PIXELS, _LEAST_AHEAD, _MOST_AHEAD = 24_000_000, 2, 32
 
 
 class Viewing:
