@@ -37,20 +37,22 @@ def read_with_torch(*paths: str) -> None:
 
 
 def network(name: str, features: str = "", pictures_in_a_row: str = "1") -> None:
-    """Forward passes alone, in bf16, over as many pictures as went into the features, or else over one."""
+    """Forward passes alone, in our precision, over as many pictures as went into the features, or else one."""
     import numpy as np
     import timm
     import torch
 
+    from scenessl.encoder.devices import compute_dtype
     from scenessl.runtime.machine import keep_freed_memory
 
     keep_freed_memory()
-    model = timm.create_model(name, num_classes=0, img_size=PICTURE_SIDE).eval().bfloat16()
+    dtype = compute_dtype(torch.device("cpu"))
+    model = timm.create_model(name, num_classes=0, img_size=PICTURE_SIDE).eval().to(dtype)
     count = int(len(np.load(features)["features"]) * float(pictures_in_a_row)) if features else 1
     with torch.no_grad():
         for done in range(0, count, PICTURES_AT_ONCE):
             batch = min(PICTURES_AT_ONCE, count - done)
-            model(torch.zeros(batch, 3, PICTURE_SIDE, PICTURE_SIDE, dtype=torch.bfloat16))
+            model(torch.zeros(batch, 3, PICTURE_SIDE, PICTURE_SIDE, dtype=dtype))
 
 
 def load_with_timm(name: str) -> None:
