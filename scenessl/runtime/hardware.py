@@ -11,8 +11,9 @@ from scenessl.core.errors import expect
 MAX_THREADS = 1024
 # Libraries read these when they are loaded.
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-# The ways to tell GNU's, Intel's and LLVM's OpenMP how an idle thread should wait.
-_WAITING_VARIABLES = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME", "KMP_LIBRARY")
+# How long an OpenMP thread spins for more work before it sleeps. GNU's runtime, which PyTorch, FAISS and scikit-learn
+# bring on Linux, counts turns, by default 300,000. Intel's and LLVM's count milliseconds, by default 200.
+_SHORT_SPIN = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "1"}
 
 
 def requested_device() -> str:
@@ -32,12 +33,12 @@ def requested_threads() -> int | None:
 
 
 def let_idle_threads_sleep() -> None:
-    """By default OpenMP's threads spin while they wait for work, which takes the cores from other programs.
+    """A short spin bridges the gap between two operations, and a long one takes the cores from other programs.
 
     It must be called before PyTorch is imported, and does nothing if the user has said how threads should wait.
     """
-    if not any(name in os.environ for name in _WAITING_VARIABLES):
-        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    if not any(name in os.environ for name in ("OMP_WAIT_POLICY", "KMP_LIBRARY", *_SHORT_SPIN)):
+        os.environ.update(_SHORT_SPIN)
 
 
 @contextmanager

@@ -159,10 +159,13 @@ def test_threads_limits_the_libraries_that_are_loaded_before_and_after(tmp_path)
 
 
 @pytest.mark.parametrize("chosen", [{}, {"OMP_WAIT_POLICY": "ACTIVE"}, {"GOMP_SPINCOUNT": "7"}, {"KMP_BLOCKTIME": "9"}])
-def test_idle_threads_sleep_unless_the_user_has_chosen(monkeypatch, chosen):
+def test_idle_threads_spin_briefly_unless_the_user_has_chosen(monkeypatch, chosen):
     monkeypatch.setattr(os, "environ", dict(chosen))
     let_idle_threads_sleep()
-    assert os.environ == (chosen or {"OMP_WAIT_POLICY": "PASSIVE"})
+    if chosen:
+        assert os.environ == chosen
+    else:
+        assert set(os.environ) == {"GOMP_SPINCOUNT", "KMP_BLOCKTIME"}
 
 
 def test_quiet_lists_only_the_inputs_that_failed(tmp_path, cli, planted):

@@ -47,8 +47,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2, help="How often to time a lone training.")
     arguments = parser.parse_args()
     policies = {
-        "sleeping, our default": {},
+        "scenessl's default": {},
         "the runtime's default": {"GOMP_SPINCOUNT": str(GNU_DEFAULT_SPINS), "KMP_BLOCKTIME": "200"},
+        "OMP_WAIT_POLICY=PASSIVE": {"OMP_WAIT_POLICY": "PASSIVE"},
     }
     policies |= {f"GOMP_SPINCOUNT={spins}": {"GOMP_SPINCOUNT": str(spins)} for spins in arguments.spins}
     training = ["--config", arguments.config, "--steps", str(arguments.steps), "--save_every", str(arguments.steps)]
