@@ -26,7 +26,7 @@ Need = Sequence[str]
 
 SHARD_INDEX = "model.safetensors.index.json"
 _SECONDS_TO_ANSWER = 5
-_LONGEST_WAIT = 24 * 3600
+_MOST_SECONDS_TO_CONNECT = 24 * 3600
 _ADVICE = "For a machine with no network, see docs/installing.md"
 
 
@@ -154,7 +154,7 @@ def _with_a_possible_timeout() -> Iterator[None]:
     """HF_HUB_ETAG_TIMEOUT may be set to years, to mean no limit. Linux cannot wait so long for a connection."""
     constants = huggingface_hub.constants
     timeout = constants.HF_HUB_ETAG_TIMEOUT
-    constants.HF_HUB_ETAG_TIMEOUT = min(timeout, _LONGEST_WAIT)
+    constants.HF_HUB_ETAG_TIMEOUT = min(timeout, _MOST_SECONDS_TO_CONNECT)
     try:
         yield
     finally:

@@ -242,7 +242,7 @@ def test_a_long_take_gets_keyframes_near_its_quarters_from_few_candidates(tmp_pa
     timeline, keyframes = keyframes_of(media.write(tmp_path / "a.mp4", frames, 10))
     assert len(timeline) == 1
     np.testing.assert_allclose([image.mean() - picture.mean() for image in keyframes[0]], [45, 90, 135], atol=7)
-    # Those of two of the detector's batches, and the thinned rest.
+    # Candidates wait while two of the detector's batches are undecided. All earlier ones are thinned.
     assert max(held) < 350 < len(held) / 4
 
 
